@@ -1,0 +1,44 @@
+/* cuBLAS handles. Like the real library, this one goes to the driver without libcudart. */
+#include "blas/blas.h"
+#include "state/state.h"
+
+#define HANDLE_BYTES (8 * MIB)
+
+/* A handle is the address of its device memory. */
+blas_status cublasCreate_v2(CUdeviceptr *handle)
+{
+    if (use_context() != CUDA_SUCCESS)
+        return BLAS_NOT_INITIALIZED;
+    return driver.cuMemAlloc(handle, HANDLE_BYTES) ? BLAS_ALLOC_FAILED : BLAS_SUCCESS;
+}
+
+blas_status cublasDestroy_v2(CUdeviceptr handle)
+{
+    return load_driver() || driver.cuMemFree(handle) ? BLAS_NOT_INITIALIZED : BLAS_SUCCESS;
+}
+
+blas_status cublasGetVersion_v2(CUdeviceptr handle, int *version)
+{
+    *version = BLAS_VERSION;
+    return BLAS_SUCCESS;
+}
+
+blas_status cublasGetMathMode(CUdeviceptr handle, int *mode)
+{
+    *mode = 0;
+    return BLAS_SUCCESS;
+}
+
+blas_status cublasGetPointerMode_v2(CUdeviceptr handle, int *mode)
+{
+    *mode = 0;
+    return BLAS_SUCCESS;
+}
+
+const char *cublasGetStatusString(blas_status status)
+{
+    if (status == BLAS_SUCCESS)
+        return "CUBLAS_STATUS_SUCCESS";
+    return status == BLAS_ALLOC_FAILED ? "CUBLAS_STATUS_ALLOC_FAILED"
+                                       : "CUBLAS_STATUS_NOT_INITIALIZED";
+}

@@ -1,0 +1,117 @@
+/* What a card says about itself. */
+#include "driver/driver.h"
+
+#include <stdio.h>
+
+#define ATTRIBUTE(name) [CU_DEVICE_ATTRIBUTE_##name]
+
+/* Anything not listed is 0. */
+static const int ATTRIBUTES[CU_DEVICE_ATTRIBUTE_MAX] = {
+    ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR) = CARD_MAJOR,
+    ATTRIBUTE(COMPUTE_CAPABILITY_MINOR) = CARD_MINOR,
+    ATTRIBUTE(MULTIPROCESSOR_COUNT) = 128,
+    ATTRIBUTE(WARP_SIZE) = 32,
+    ATTRIBUTE(MAX_THREADS_PER_BLOCK) = 1024,
+    ATTRIBUTE(MAX_THREADS_PER_MULTIPROCESSOR) = 1536,
+    ATTRIBUTE(MAX_BLOCKS_PER_MULTIPROCESSOR) = 24,
+    ATTRIBUTE(MAX_BLOCK_DIM_X) = 1024,
+    ATTRIBUTE(MAX_BLOCK_DIM_Y) = 1024,
+    ATTRIBUTE(MAX_BLOCK_DIM_Z) = 64,
+    ATTRIBUTE(MAX_GRID_DIM_X) = INT32_MAX,
+    ATTRIBUTE(MAX_GRID_DIM_Y) = 65535,
+    ATTRIBUTE(MAX_GRID_DIM_Z) = 65535,
+    ATTRIBUTE(MAX_REGISTERS_PER_BLOCK) = 65536,
+    ATTRIBUTE(MAX_REGISTERS_PER_MULTIPROCESSOR) = 65536,
+    ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK) = 48 * KIB,
+    ATTRIBUTE(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) = 99 * KIB,
+    ATTRIBUTE(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) = 100 * KIB,
+    ATTRIBUTE(RESERVED_SHARED_MEMORY_PER_BLOCK) = KIB,
+    ATTRIBUTE(TOTAL_CONSTANT_MEMORY) = 64 * KIB,
+    ATTRIBUTE(L2_CACHE_SIZE) = 72 * MIB,
+    ATTRIBUTE(MAX_PITCH) = INT32_MAX,
+    ATTRIBUTE(TEXTURE_ALIGNMENT) = ALIGNMENT,
+    ATTRIBUTE(CLOCK_RATE) = 2500000,
+    ATTRIBUTE(MEMORY_CLOCK_RATE) = 10000000,
+    ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH) = 384,
+    ATTRIBUTE(ASYNC_ENGINE_COUNT) = 2,
+    ATTRIBUTE(CONCURRENT_KERNELS) = 1,
+    ATTRIBUTE(COOPERATIVE_LAUNCH) = 1,
+    ATTRIBUTE(STREAM_PRIORITIES_SUPPORTED) = 1,
+    ATTRIBUTE(UNIFIED_ADDRESSING) = 1,
+    ATTRIBUTE(CAN_MAP_HOST_MEMORY) = 1,
+    ATTRIBUTE(HOST_REGISTER_SUPPORTED) = 1,
+    ATTRIBUTE(CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) = 1,
+    ATTRIBUTE(MANAGED_MEMORY) = 1,
+    ATTRIBUTE(CONCURRENT_MANAGED_ACCESS) = 1,
+    ATTRIBUTE(MEMORY_POOLS_SUPPORTED) = 1,
+    ATTRIBUTE(VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) = 1,
+};
+
+CUresult cuDeviceGetCount(int *count)
+{
+    ENTER();
+    REQUIRE(count);
+    *count = device_count;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal)
+{
+    ENTER();
+    TRY(device_check(ordinal));
+    *device = ordinal;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char *name, int size, CUdevice device)
+{
+    ENTER();
+    TRY(device_check(device));
+    snprintf(name, size, "%s", CARD_NAME);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
+{
+    ENTER();
+    TRY(device_check(device));
+    card_uuid(device_cards[device], (unsigned char *)uuid->bytes);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device)
+{
+    return cuDeviceGetUuid_v2(uuid, device);
+}
+
+CUresult cuDeviceGetPCIBusId(char *id, int size, CUdevice device)
+{
+    ENTER();
+    TRY(device_check(device));
+    snprintf(id, size, "0000:%02X:00.0", card_pci_bus(device_cards[device]));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
+{
+    ENTER();
+    TRY(device_check(device));
+    *bytes = ledger_total_bytes(device);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
+{
+    ENTER();
+    TRY(device_check(device));
+    REQUIRE(value && (unsigned)attribute < COUNT(ATTRIBUTES));
+    bool is_bus = attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID;
+    *value = is_bus ? card_pci_bus(device_cards[device]) : ATTRIBUTES[attribute];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer)
+{
+    *can = 0;
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,51 @@
+/* cuGetProcAddress, and the names of errors. */
+#include "driver/driver.h"
+#include "stubs/stubs.h"
+
+#include <string.h>
+
+CUresult cuGetProcAddress_v2(const char *name, void **address, int version, cuuint64_t flags,
+                             CUdriverProcAddressQueryResult *status)
+{
+    REQUIRE(name && address && version <= DRIVER_VERSION);
+    REQUIRE(flags <= CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
+    bool per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+    bool known = false;
+    const struct entry_point *best = NULL;
+    for (const struct entry_point *each = ENTRY_POINTS; each->name; each++) {
+        if (strcmp(each->name, name) != 0)
+            continue;
+        known = true;
+        if (each->version > version || (each->per_thread && !per_thread))
+            continue;
+        if (!best || each->version * 2 + each->per_thread > best->version * 2 + best->per_thread)
+            best = each;
+    }
+    *address = best ? (void *)best->function : NULL;
+    if (status && best)
+        *status = CU_GET_PROC_ADDRESS_SUCCESS;
+    else if (status)
+        *status = known ? CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT
+                        : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGetProcAddress(const char *name, void **address, int version, cuuint64_t flags)
+{
+    TRY(cuGetProcAddress_v2(name, address, version, flags, NULL));
+    return *address ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuGetErrorName(CUresult error, const char **name)
+{
+    REQUIRE(name);
+    *name = error_name(error);
+    return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGetErrorString(CUresult error, const char **text)
+{
+    TRY(cuGetErrorName(error, text));
+    *text = error_text(error);
+    return CUDA_SUCCESS;
+}

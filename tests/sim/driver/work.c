@@ -1,0 +1,74 @@
+/*
+ * Launches, copies and fills. Each becomes a node when captured, and otherwise does nothing,
+ * except that a copy to the host delivers data: device memory reads as zeros.
+ */
+#include "driver/driver.h"
+
+#include <string.h>
+
+static CUresult submit(CUstream stream)
+{
+    ENTER_CONTEXT();
+    return capture_work(stream);
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void **arguments, void **extra)
+{
+    return submit(stream);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
+                          void **extra)
+{
+    REQUIRE(config);
+    return submit(config->hStream);
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data)
+{
+    CUstreamCaptureStatus status;
+    TRY(submit(stream));
+    TRY(cuStreamIsCapturing(stream, &status));
+    if (status == CU_STREAM_CAPTURE_STATUS_NONE)
+        function(data);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr address, unsigned char value, size_t size, CUstream stream)
+{
+    return submit(stream);
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream)
+{
+    ENTER_CONTEXT();
+    CUgraph graph;
+    TRY(capture_graph(stream, &graph));
+    if (graph)
+        graph_add_node(graph);
+    if (graph || size == 0 || is_device_address(to))
+        return CUDA_SUCCESS;
+    REQUIRE(to && from);
+    if (is_device_address(from))
+        memset((void *)to, 0, size);
+    else
+        memmove((void *)to, (const void *)from, size);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size)
+{
+    return cuMemcpyAsync(to, from, size, NULL);
+}
+
+CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t size, CUstream stream)
+{
+    return cuMemcpyAsync((uintptr_t)to, from, size, stream);
+}
+
+CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t size)
+{
+    return cuMemcpyAsync((uintptr_t)to, from, size, NULL);
+}

@@ -1,0 +1,173 @@
+/* Start-up, and the identity of each card. NVML ignores CUDA_VISIBLE_DEVICES. */
+#include "nvml/nvml.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct state nvml_state;
+static atomic_int users;
+
+static void attach(void)
+{
+    const char *path = getenv(STATE_VARIABLE);
+    if (path)
+        state_open(&nvml_state, path);
+}
+
+nvml_result nvmlInit_v2(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, attach);
+    if (!nvml_state.machine)
+        return NVML_DRIVER_NOT_LOADED;
+    users++;
+    return NVML_SUCCESS;
+}
+
+nvml_result nvmlInit(void)
+{
+    return nvmlInit_v2();
+}
+
+nvml_result nvmlInitWithFlags(unsigned flags)
+{
+    (void)flags;
+    return nvmlInit_v2();
+}
+
+nvml_result nvmlShutdown(void)
+{
+    if (users <= 0)
+        return NVML_UNINITIALIZED;
+    users--;
+    return NVML_SUCCESS;
+}
+
+const char *nvmlErrorString(nvml_result result)
+{
+    static const char *const texts[] = {
+        [NVML_SUCCESS] = "Success",
+        [NVML_UNINITIALIZED] = "Uninitialized",
+        [NVML_INVALID_ARGUMENT] = "Invalid Argument",
+        [NVML_NOT_SUPPORTED] = "Not Supported",
+        [NVML_NOT_FOUND] = "Not Found",
+        [NVML_INSUFFICIENT_SIZE] = "Insufficient Size",
+        [NVML_DRIVER_NOT_LOADED] = "Driver Not Loaded",
+        [NVML_VERSION_MISMATCH] = "Argument Version Mismatch",
+    };
+    return result < COUNT(texts) && texts[result] ? texts[result] : "Unknown Error";
+}
+
+static nvml_result copy_text(const char *text, char *out, unsigned size)
+{
+    return (unsigned)snprintf(out, size, "%s", text) < size ? NVML_SUCCESS : NVML_INSUFFICIENT_SIZE;
+}
+
+nvml_result nvmlSystemGetDriverVersion(char *version, unsigned size)
+{
+    return copy_text("580.00.00", version, size);
+}
+
+nvml_result nvmlSystemGetCudaDriverVersion_v2(int *version)
+{
+    *version = DRIVER_VERSION;
+    return NVML_SUCCESS;
+}
+
+nvml_result nvmlSystemGetCudaDriverVersion(int *version)
+{
+    return nvmlSystemGetCudaDriverVersion_v2(version);
+}
+
+nvml_result nvmlDeviceGetCount_v2(unsigned *count)
+{
+    if (users <= 0)
+        return NVML_UNINITIALIZED;
+    *count = nvml_state.machine->card_count;
+    return NVML_SUCCESS;
+}
+
+nvml_result nvmlDeviceGetHandleByIndex_v2(unsigned index, nvml_device *device)
+{
+    if (users <= 0)
+        return NVML_UNINITIALIZED;
+    if (index >= (unsigned)nvml_state.machine->card_count)
+        return NVML_INVALID_ARGUMENT;
+    *device = &nvml_state.machine->cards[index];
+    return NVML_SUCCESS;
+}
+
+nvml_result nvmlDeviceGetHandleByUUID(const char *uuid, nvml_device *device)
+{
+    if (users <= 0)
+        return NVML_UNINITIALIZED;
+    for (int i = 0; i < nvml_state.machine->card_count; i++) {
+        char text[UUID_TEXT_SIZE];
+        card_uuid_text(i, text);
+        if (strcmp(text, uuid) == 0)
+            return nvmlDeviceGetHandleByIndex_v2(i, device);
+    }
+    return NVML_NOT_FOUND;
+}
+
+nvml_result nvmlDeviceGetHandleByPciBusId_v2(const char *id, nvml_device *device)
+{
+    const char *colon = strchr(id, ':');
+    if (!colon)
+        return NVML_INVALID_ARGUMENT;
+    return nvmlDeviceGetHandleByIndex_v2(strtol(colon + 1, NULL, 16) - card_pci_bus(0), device);
+}
+
+nvml_result find_card(nvml_device device, int *index)
+{
+    if (users <= 0)
+        return NVML_UNINITIALIZED;
+    for (*index = 0; *index < nvml_state.machine->card_count; ++*index) {
+        if (device == &nvml_state.machine->cards[*index])
+            return NVML_SUCCESS;
+    }
+    return NVML_INVALID_ARGUMENT;
+}
+
+nvml_result nvmlDeviceGetIndex(nvml_device device, unsigned *index)
+{
+    return find_card(device, (int *)index);
+}
+
+nvml_result nvmlDeviceGetName(nvml_device device, char *name, unsigned size)
+{
+    int index;
+    nvml_result result = find_card(device, &index);
+    return result ? result : copy_text(CARD_NAME, name, size);
+}
+
+nvml_result nvmlDeviceGetUUID(nvml_device device, char *uuid, unsigned size)
+{
+    int index;
+    nvml_result result = find_card(device, &index);
+    if (result)
+        return result;
+    char text[UUID_TEXT_SIZE];
+    card_uuid_text(index, text);
+    return copy_text(text, uuid, size);
+}
+
+nvml_result nvmlDeviceGetCudaComputeCapability(nvml_device device, int *major, int *minor)
+{
+    int index;
+    *major = CARD_MAJOR;
+    *minor = CARD_MINOR;
+    return find_card(device, &index);
+}
+
+/* PyTorch insists that these exist. */
+#define UNSUPPORTED(name)          \
+    nvml_result name(void)         \
+    {                              \
+        return NVML_NOT_SUPPORTED; \
+    }
+UNSUPPORTED(nvmlDeviceGetNvLinkRemoteDeviceType)
+UNSUPPORTED(nvmlDeviceGetNvLinkRemotePciInfo_v2)
+UNSUPPORTED(nvmlDeviceGetGpuFabricInfoV)

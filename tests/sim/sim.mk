@@ -1,0 +1,86 @@
+# The simulated GPU; see docs/simulator.md. Included by the top Makefile.
+SIM := tests/sim
+SIM_OUT := $(BUILD)/sim
+SIM_OBJ := $(SIM_OUT)/obj
+SIM_RELEASES := 12 13
+SIM_HEADERS := $(wildcard $(SIM)/*.h $(SIM)/*/*.h)
+
+# $(call sim_flags,RELEASE) and $(call sim_objects,RELEASE,SOURCE PATTERNS)
+sim_flags = $(BASE_CFLAGS) -Wno-unused-parameter -I$(SIM) -isystem $(CACHE)/cuda-$1/include
+sim_objects = $(patsubst $(SIM)/%.c,$(SIM_OBJ)/$1/%.o,$(wildcard $(addprefix $(SIM)/,$2)))
+
+SIM_FILES := $(SIM_OUT)/simgpu $(SIM_OUT)/driver-no-nvml/libcuda.so.1 \
+	$(addprefix $(SIM_OUT)/driver/,libcuda.so.1 libcuda.so libnvidia-ml.so.1) \
+	$(foreach r,$(SIM_RELEASES),$(foreach l,cudart cublas cublasLt,$(SIM_OUT)/cuda$r/lib$l.so.$r))
+
+.PHONY: sim tidy-sim
+sim: $(SIM_FILES) ## Build the simulated GPU
+
+tidy-sim:
+	clang-tidy --quiet $(wildcard $(SIM)/*/*.c) -- $(call sim_flags,13)
+
+# $(call sim_link,EXPORT PATTERNS,SYMBOL VERSION). -Bsymbolic keeps the calls inside a library,
+# and the addresses that it hands out, from being interposed.
+define sim_link
+@mkdir -p $(@D)
+@echo '$2 { global: $1 local: *; };' >$(SIM_OBJ)/$(@F).map
+$(CC) $(CFLAGS) -shared -o $@ $^ -Wl,-soname,$(@F),-Bsymbolic,-z,defs,-z,nodelete \
+	-Wl,--version-script,$(SIM_OBJ)/$(@F).map -pthread -ldl
+endef
+
+# $(call sim_stubs,RELEASE,LIBRARY,SOURCE PATTERNS,ERROR HEADER): compiles the stubs that complete
+# the sources, and lists all that there is to link in sim_parts_LIBRARY_RELEASE.
+define sim_stubs
+sim_parts_$2_$1 := $(call sim_objects,$1,$3 stubs/*.c) $(SIM_OBJ)/$1/$2-stubs.o $(SIM_OBJ)/$1/$2-stubs.ld
+$(SIM_OBJ)/$1/$2-stubs.o: $(SIM_OBJ)/$1/$2.exports $(call sim_objects,$1,$3) $(SIM)/stubs/generate
+	$(SIM)/stubs/generate $$(basename $$@) $$< $4 $$(filter %.o,$$^)
+	$$(CC) $$(call sim_flags,$1) -fPIC -c -o $$@ $$(basename $$@).c
+$(SIM_OBJ)/$1/$2-stubs.ld: $(SIM_OBJ)/$1/$2-stubs.o ;
+endef
+
+define sim_release
+$(SIM_OBJ)/$1/%.o: $(SIM)/%.c $(SIM_HEADERS)
+	@mkdir -p $$(@D)
+	$$(CC) $$(call sim_flags,$1) $$(CFLAGS) -fPIC -fno-strict-aliasing -c -o $$@ $$<
+
+$(SIM_OBJ)/$1/cudart.exports: $(CACHE)/cuda-$1/lib/libcudart.so.$1
+	@mkdir -p $$(@D)
+	nm -D --defined-only $$< | awk '$$$$2 == "T" { sub(/@.*/, "", $$$$3); print $$$$3 }' >$$@
+
+$(SIM_OBJ)/$1/cublas.exports $(SIM_OBJ)/$1/cublasLt.exports: $(SIM)/blas/names.awk $(SIM)/blas/names.txt
+	@mkdir -p $$(@D)
+	awk -v lt=$$(if $$(findstring Lt,$$(@F)),1,0) -f $$^ >$$@
+
+$(eval $(call sim_stubs,$1,cudart,runtime/*.c,$(CACHE)/cuda-$1/include/driver_types.h))
+$(eval $(call sim_stubs,$1,cublas,blas/blas.c runtime/loader.c,/dev/null))
+$(eval $(call sim_stubs,$1,cublasLt,blas/lt.c,/dev/null))
+
+$(SIM_OUT)/cuda$1/libcudart.so.$1: $$(sim_parts_cudart_$1)
+	$$(call sim_link,cuda*; __cuda*;,$$(@F))
+$(SIM_OUT)/cuda$1/libcublas.so.$1: $$(sim_parts_cublas_$1)
+	$$(call sim_link,cublas*;,$$(@F))
+$(SIM_OUT)/cuda$1/libcublasLt.so.$1: $$(sim_parts_cublasLt_$1)
+	$$(call sim_link,cublas*;,$$(@F))
+endef
+
+$(foreach r,$(SIM_RELEASES),$(eval $(call sim_release,$r)))
+
+$(SIM_OBJ)/13/cuda.exports: $(SIM)/stubs/entry-points.awk \
+		$(addprefix $(CACHE)/cuda-13/include/,cudaTypedefs.h cudaProfilerTypedefs.h)
+	@mkdir -p $(@D)
+	awk -f $^ >$@
+
+$(eval $(call sim_stubs,13,cuda,driver/*.c state/*.c,$(CACHE)/cuda-13/include/cuda.h))
+
+$(SIM_OUT)/driver/libcuda.so.1: $(sim_parts_cuda_13)
+	$(call sim_link,cu[A-Z]*; simgpu_*;)
+
+$(SIM_OUT)/driver/libnvidia-ml.so.1: $(call sim_objects,13,nvml/*.c state/*.c)
+	$(call sim_link,nvml[A-Z]*;)
+
+$(SIM_OUT)/driver/libcuda.so $(SIM_OUT)/driver-no-nvml/libcuda.so.1: $(SIM_OUT)/driver/libcuda.so.1
+	@mkdir -p $(@D)
+	ln -sf ../driver/libcuda.so.1 $@
+
+$(SIM_OUT)/simgpu: $(call sim_objects,13,tool/*.c state/*.c)
+	$(CC) $(CFLAGS) -o $@ $^ -pthread
