@@ -91,8 +91,9 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
     static const int attributes[CU_FUNC_ATTRIBUTE_MAX] = {
         [CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = 1024,
         [CU_FUNC_ATTRIBUTE_NUM_REGS] = 32,
-        [CU_FUNC_ATTRIBUTE_PTX_VERSION] = CARD_MAJOR * 10 + CARD_MINOR,
-        [CU_FUNC_ATTRIBUTE_BINARY_VERSION] = CARD_MAJOR * 10 + CARD_MINOR,
+        /* CUB rejects an architecture that the program was not compiled for; all have x.0. */
+        [CU_FUNC_ATTRIBUTE_PTX_VERSION] = CARD_MAJOR * 10,
+        [CU_FUNC_ATTRIBUTE_BINARY_VERSION] = CARD_MAJOR * 10,
         [CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = 48 * KIB,
     };
     REQUIRE(value && (unsigned)attribute < COUNT(attributes));

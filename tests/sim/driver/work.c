@@ -4,7 +4,18 @@
  */
 #include "driver/driver.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+/* An engine may wait for a count that a kernel should have written; this stands in for it. */
+static void read_device(void *to, size_t size)
+{
+    const char *word = size == sizeof(int32_t) ? getenv("SIMGPU_WORD") : NULL;
+    if (word)
+        memcpy(to, &(int32_t){(int32_t)strtol(word, NULL, 0)}, size);
+    else
+        memset(to, 0, size);
+}
 
 static CUresult submit(CUstream stream)
 {
@@ -52,7 +63,7 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream s
         return CUDA_SUCCESS;
     REQUIRE(to && from);
     if (is_device_address(from))
-        memset((void *)to, 0, size);
+        read_device((void *)to, size);
     else
         memmove((void *)to, (const void *)from, size);
     return CUDA_SUCCESS;

@@ -1,0 +1,31 @@
+"""usage: llm_api.py MODEL [engine flags of `vllm serve`]
+
+Builds vLLM's LLM(...) and generates a few tokens.
+"""
+
+import sys
+
+from vllm import LLM, EngineArgs, SamplingParams
+
+try:
+    from vllm.utils.argparse_utils import FlexibleArgumentParser
+except ImportError:
+    from vllm.utils import FlexibleArgumentParser
+
+
+def main():
+    if len(sys.argv) < 2:
+        sys.exit(__doc__)
+    parser = EngineArgs.add_cli_args(FlexibleArgumentParser())
+    # Pass on only what the flags change: LLM(...) has defaults of its own.
+    defaults = vars(parser.parse_args([]))
+    given = vars(parser.parse_args(["--model", *sys.argv[1:]]))
+    llm = LLM(**{name: value for name, value in given.items() if value != defaults[name]})
+
+    sampling = SamplingParams(max_tokens=4, ignore_eos=True, detokenize=False)
+    (result,) = llm.generate({"prompt_token_ids": [1, 2, 3, 4]}, sampling, use_tqdm=False)
+    print(f"generated {len(result.outputs[0].token_ids)} tokens", flush=True)
+
+
+if __name__ == "__main__":
+    main()
