@@ -1,0 +1,170 @@
+#include "common/holdings.h"
+
+#include <stdlib.h>
+
+struct range {
+    uint64_t start, end;
+    const struct vt_block *block;
+};
+
+struct sharing {
+    const struct vt_ledger *ledger;
+    vt_holding_visitor *visit;
+    void *context;
+    struct range *ranges;
+    size_t range_count;
+    uint64_t *taken; /* bytes that tensors or slices took, by a block's position in its table */
+};
+
+static uint64_t least(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static uint64_t *taken_from(const struct sharing *sharing, const struct vt_block *block)
+{
+    return &sharing->taken[block - (const struct vt_block *)sharing->ledger->blocks.entries];
+}
+
+static uint64_t take(const struct sharing *sharing, const struct vt_block *block, uint64_t wanted)
+{
+    uint64_t *taken = taken_from(sharing, block);
+    uint64_t bytes = least(wanted, block->size - *taken);
+    *taken += bytes;
+    return bytes;
+}
+
+static void hold(const struct sharing *sharing, uint64_t device, unsigned account, uint64_t site,
+                 uint64_t bytes)
+{
+    if (bytes)
+        sharing->visit(sharing->context,
+                       &(struct vt_holding){(unsigned)device, account, site, bytes});
+}
+
+static int by_start(const void *a, const void *b)
+{
+    uint64_t left = ((const struct range *)a)->start, right = ((const struct range *)b)->start;
+    return (left > right) - (left < right);
+}
+
+static void collect_ranges(struct sharing *sharing)
+{
+    const struct vt_ledger *ledger = sharing->ledger;
+    struct range *next = sharing->ranges;
+    const struct vt_block *block;
+    VT_MAP_EACH (&ledger->blocks, block)
+        if (block->kind == VT_BLOCK_DEVICE)
+            *next++ = (struct range){block->address, block->address + block->size, block};
+    const struct vt_mapping *mapping;
+    VT_MAP_EACH (&ledger->mappings, mapping)
+        if ((block = vt_map_find(&ledger->blocks, mapping->block)) &&
+            block->kind == VT_BLOCK_PHYSICAL)
+            *next++ = (struct range){mapping->address, mapping->address + mapping->size, block};
+    sharing->range_count = (size_t)(next - sharing->ranges);
+    qsort(sharing->ranges, sharing->range_count, sizeof *next, by_start);
+}
+
+static size_t first_range_past(const struct sharing *sharing, uint64_t address)
+{
+    size_t low = 0, high = sharing->range_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (sharing->ranges[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void share_tensor(const struct sharing *sharing, const struct vt_tensor *tensor)
+{
+    uint64_t end = tensor->address + tensor->size, held = 0, device = tensor->device;
+    for (size_t i = first_range_past(sharing, tensor->address);
+         i < sharing->range_count && sharing->ranges[i].start < end; i++) {
+        const struct range *range = &sharing->ranges[i];
+        uint64_t start = range->start > tensor->address ? range->start : tensor->address;
+        uint64_t bytes = take(sharing, range->block, least(range->end, end) - start);
+        if (!(range->block->flags & VT_IN_CAPTURE))
+            held += bytes;
+        device = range->block->device;
+    }
+    hold(sharing, device, vt_stacks_site(sharing->ledger->stacks, tensor->site)->tags.stage,
+         tensor->site, held);
+}
+
+static void share_slice(const struct sharing *sharing, const struct vt_block *slice)
+{
+    const struct vt_block *pool = vt_map_find(&sharing->ledger->blocks, slice->parent);
+    if (pool && pool->kind == VT_BLOCK_POOL)
+        hold(sharing, pool->device,
+             vt_ledger_tags(sharing->ledger, slice->kind, slice->site, slice->flags).stage,
+             slice->site, take(sharing, pool, slice->size));
+}
+
+static void share_block(const struct sharing *sharing, const struct vt_block *block,
+                        bool sees_tensors)
+{
+    struct vt_tags tags = vt_ledger_tags(sharing->ledger, block->kind, block->site, block->flags);
+    uint64_t taken = *taken_from(sharing, block), bytes = block->size;
+    unsigned account = tags.stage;
+    bool segment = taken || (tags.allocator && sees_tensors);
+
+    if (block->kind >= VT_BLOCK_MANAGED) {
+        account = VT_ACCOUNT_MANAGED + (unsigned)(block->kind - VT_BLOCK_MANAGED);
+    } else if (block->kind == VT_BLOCK_POOL || (segment && !(block->flags & VT_IN_CAPTURE))) {
+        account = VT_ACCOUNT_CACHE;
+        bytes -= taken;
+    } else if (segment) {
+        /* A graph replays into the addresses it captured, so their free parts are not spare. */
+        account = VT_STAGE_CUDA_GRAPH;
+    }
+    hold(sharing, block->device, account, block->site, bytes);
+}
+
+bool vt_holdings_visit(const struct vt_ledger *ledger, vt_holding_visitor *visit, void *context)
+{
+    struct sharing sharing = {
+        .ledger = ledger,
+        .visit = visit,
+        .context = context,
+        .ranges = calloc(ledger->blocks.count + ledger->mappings.count + 1, sizeof(struct range)),
+        .taken = calloc(ledger->blocks.capacity + 1, sizeof(uint64_t)),
+    };
+    bool possible = sharing.ranges && sharing.taken;
+    if (possible) {
+        collect_ranges(&sharing);
+        const struct vt_tensor *tensor;
+        VT_MAP_EACH (&ledger->tensors, tensor)
+            share_tensor(&sharing, tensor);
+        const struct vt_block *block;
+        VT_MAP_EACH (&ledger->blocks, block)
+            if (block->kind == VT_BLOCK_SLICE)
+                share_slice(&sharing, block);
+        bool sees_tensors = vt_ledger_sees_tensors(ledger);
+        VT_MAP_EACH (&ledger->blocks, block)
+            if (block->kind != VT_BLOCK_SLICE)
+                share_block(&sharing, block, sees_tensors);
+    }
+    free(sharing.ranges);
+    free(sharing.taken);
+    return possible;
+}
+
+struct sum {
+    unsigned device;
+    uint64_t *totals;
+};
+
+static void add_to_sum(void *context, const struct vt_holding *holding)
+{
+    const struct sum *sum = context;
+    if (holding->device == sum->device)
+        sum->totals[holding->account] += holding->bytes;
+}
+
+bool vt_holdings_sum(const struct vt_ledger *ledger, unsigned device, uint64_t totals[VT_ACCOUNTS])
+{
+    return vt_holdings_visit(ledger, add_to_sum, &(struct sum){device, totals});
+}

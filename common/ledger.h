@@ -1,0 +1,41 @@
+/* What one process holds: the driver's blocks, and the tensors that a caching allocator cut from
+ * them. The shim and the analyzer feed it the same events, so their totals cannot disagree.
+ * holdings.h turns it into bytes per stage. */
+#ifndef VT_LEDGER_H
+#define VT_LEDGER_H
+
+#include "common/event.h"
+#include "common/map.h"
+#include "common/stacks.h"
+
+struct vt_usage {
+    uint64_t driver_bytes;
+    uint64_t tensor_bytes;
+};
+
+struct vt_ledger {
+    const struct vt_stacks *stacks;
+    struct vt_map blocks;   /* struct vt_block, by id */
+    struct vt_map mappings; /* struct vt_mapping, by address */
+    struct vt_map tensors;  /* struct vt_tensor, by address */
+    uint64_t events;
+    struct vt_usage usage[VT_MAX_DEVICES];
+    struct vt_usage peaks[VT_MAX_DEVICES][VT_PHASES];
+};
+
+void vt_ledger_init(struct vt_ledger *ledger, const struct vt_stacks *stacks);
+/* Takes any event. False when memory runs out or the event is impossible. */
+bool vt_ledger_apply(struct vt_ledger *ledger, const struct vt_event *event);
+/* The same for the records of a checkpoint, which restate the past and are not events. */
+bool vt_ledger_restore(struct vt_ledger *ledger, const struct vt_event *event);
+/* Leaves the ledger empty and ready for use. */
+void vt_ledger_clear(struct vt_ledger *ledger);
+
+/* Whether tensors were ever seen. If not, a caching allocator's blocks keep their own tags. */
+bool vt_ledger_sees_tensors(const struct vt_ledger *ledger);
+
+/* The stage and phase of a block or a failure: those of its site, unless its kind says more. */
+struct vt_tags vt_ledger_tags(const struct vt_ledger *ledger, uint64_t kind, uint64_t site,
+                              uint64_t flags);
+
+#endif

@@ -1,0 +1,40 @@
+/* Where runs are kept and what they are called: the shim writes there, the analyzer looks there. */
+#ifndef VT_PLACES_H
+#define VT_PLACES_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define VT_DEFAULT_DIR "vramtrace-runs"
+#define VT_TRACE_SUFFIX ".vrt"
+#define VT_RUN_NAME_BYTES 128
+#define VT_DEFAULT_MAX_MB 64
+
+/* The wanted directory, then one under the temporary directory, then one under /dev/shm. */
+enum { VT_PLACES = 3 };
+
+struct vt_places {
+    char dir[VT_PLACES][PATH_MAX];
+};
+
+/* The arguments are VRAMTRACE_DIR and TMPDIR, either of which may be NULL. Paths are absolute. */
+void vt_places_init(struct vt_places *places, const char *wanted, const char *temporary);
+
+/* Whether a place may be used: the shared ones only if they are this user's own directories. */
+bool vt_place_is_usable(const struct vt_places *places, int place);
+
+/* Makes the run's folder in one place. False, with errno set, if that fails. */
+bool vt_place_make_run(const struct vt_places *places, int place, const char *run,
+                       char folder[PATH_MAX]);
+
+/* `wanted` made safe as a file name or, if it is NULL or empty, a new name from the time (UTC). */
+void vt_run_name(char name[VT_RUN_NAME_BYTES], const char *wanted);
+
+bool vt_is_trace_name(const char *file_name);
+bool vt_folder_has_trace(const char *folder);
+
+/* VRAMTRACE_MAX_MB in bytes: the default if it is NULL or empty, 0 if it is not a valid number. */
+uint64_t vt_max_file_bytes(const char *setting);
+
+#endif

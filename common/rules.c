@@ -1,0 +1,84 @@
+/* Matching; rules_parser.c reads the text. */
+#include "common/rules.h"
+
+#include <string.h>
+
+/* fnmatch is no use here: it follows the host program's locale, and allocates. */
+static bool glob_one(const char *pattern, const char *end, const char *text)
+{
+    const char *after_star = NULL, *retry = NULL;
+    while (*text) {
+        if (pattern < end && *pattern == '*') {
+            after_star = ++pattern;
+            retry = text;
+        } else if (pattern < end && *pattern == *text) {
+            pattern++;
+            text++;
+        } else if (after_star) {
+            pattern = after_star;
+            text = ++retry;
+        } else {
+            return false;
+        }
+    }
+    while (pattern < end && *pattern == '*')
+        pattern++;
+    return pattern == end;
+}
+
+bool vt_glob(const char *pattern, const char *text)
+{
+    for (;;) {
+        const char *end = strchrnul(pattern, '|');
+        if (glob_one(pattern, end, text))
+            return true;
+        if (!*end)
+            return false;
+        pattern = end + 1;
+    }
+}
+
+static bool matches(const struct vt_rule *rule, enum vt_rule_kind kind, const char *first,
+                    const char *second)
+{
+    return rule->kind == kind && (!second || vt_glob(rule->patterns[1], second)) &&
+           vt_glob(rule->patterns[0], first);
+}
+
+struct vt_tags vt_tags_nest(struct vt_tags outer, struct vt_tags inner)
+{
+    if (outer.stage_rank > inner.stage_rank) {
+        inner.stage = outer.stage;
+        inner.stage_rank = outer.stage_rank;
+    }
+    if (outer.phase_rank > inner.phase_rank) {
+        inner.phase = outer.phase;
+        inner.phase_rank = outer.phase_rank;
+    }
+    inner.allocator |= outer.allocator;
+    return inner;
+}
+
+struct vt_tags vt_rules_tag(const struct vt_rules *rules, bool python, const char *place,
+                            const char *name)
+{
+    struct vt_tags tags = {0};
+    for (size_t i = 0; i < rules->count; i++) {
+        const struct vt_rule *rule = &rules->items[i];
+        if (!matches(rule, python ? VT_RULE_PYTHON : VT_RULE_NATIVE, place, name))
+            continue;
+        /* Within one frame the earlier rule plays the inner one, and so wins ties. */
+        tags = vt_tags_nest(rule->tags, tags);
+        tags.plumbing |= rule->tags.plumbing;
+    }
+    return tags;
+}
+
+const struct vt_rule *vt_rules_find(const struct vt_rules *rules, enum vt_rule_kind kind,
+                                    const char *first, const char *second)
+{
+    for (size_t i = 0; i < rules->count; i++)
+        if (matches(&rules->items[i], kind, first, second))
+            return &rules->items[i];
+    return NULL;
+}

@@ -1,0 +1,67 @@
+/* Stage rules: data that says what a stack frame or an exception means.
+ * docs/stages.md gives the syntax; the built-in files are in common/rules/. */
+#ifndef VT_RULES_H
+#define VT_RULES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/vocabulary.h"
+
+/* The higher rank wins; between equals, the inner frame. */
+enum vt_rank { VT_RANK_NONE, VT_RANK_GUESS, VT_RANK_FALLBACK, VT_RANK_NORMAL, VT_RANK_OVERRIDE };
+
+struct vt_tags {
+    uint8_t stage, stage_rank;
+    uint8_t phase, phase_rank;
+    bool allocator; /* a caching allocator, which hands out parts of what it takes */
+    bool plumbing;  /* of a single frame: too general to name a call site after */
+};
+
+enum vt_rule_kind {
+    VT_RULE_PYTHON, /* file, function */
+    VT_RULE_NATIVE, /* module, mangled symbol */
+    VT_RULE_ERROR,  /* exception type, message */
+    VT_RULE_FLAG,   /* a command-line word whose value is safe to record */
+    VT_RULE_WORD,   /* a command-line word that is itself safe to record */
+    VT_RULE_ENV,    /* an environment variable that is safe to record */
+    VT_RULE_KINDS
+};
+
+struct vt_rule {
+    enum vt_rule_kind kind;
+    const char *patterns[2];
+    struct vt_tags tags;
+    enum vt_outcome outcome;
+    const char *says; /* of an error: what happened, in the report's words */
+};
+
+struct vt_rules {
+    struct vt_rule *items;
+    size_t count;
+    char *text;
+};
+
+struct vt_rules_error {
+    unsigned line;
+    const char *reason;
+};
+
+/* The files in common/rules/, joined. */
+extern const char vt_builtin_rules[];
+
+bool vt_rules_parse(struct vt_rules *rules, const char *text, struct vt_rules_error *error);
+void vt_rules_free(struct vt_rules *rules);
+
+/* `*` matches any run of characters and `|` separates alternatives. */
+bool vt_glob(const char *pattern, const char *text);
+
+struct vt_tags vt_rules_tag(const struct vt_rules *rules, bool python, const char *place,
+                            const char *name);
+/* The first rule of `kind` that matches, or NULL. `second` is NULL for one-pattern kinds. */
+const struct vt_rule *vt_rules_find(const struct vt_rules *rules, enum vt_rule_kind kind,
+                                    const char *first, const char *second);
+struct vt_tags vt_tags_nest(struct vt_tags outer, struct vt_tags inner);
+
+#endif

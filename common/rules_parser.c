@@ -1,0 +1,122 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/rules.h"
+
+#define BLANKS " \t\r"
+
+static const char *const kind_names[VT_RULE_KINDS] = {"python", "native", "error",
+                                                      "flag",   "word",   "env"};
+static const char *const rank_names[] = {"", "guess", "fallback", "normal", "override"};
+
+/* Cuts the next word out of `*line`, dropping the double quotes that let it hold blanks. */
+static char *next_word(char **line, const char **reason)
+{
+    char *word = *line + strspn(*line, BLANKS);
+    if (!*word || *word == '#')
+        return NULL;
+    char *in = word, *out = word;
+    bool quoted = false;
+    for (; *in && (quoted || !strchr(BLANKS, *in)); in++) {
+        if (*in == '"')
+            quoted = !quoted;
+        else
+            *out++ = *in;
+    }
+    if (quoted)
+        *reason = "a quote is not closed";
+    *line = *in ? in + 1 : in;
+    *out = '\0';
+    return word;
+}
+
+/* These return the reason why the text is wrong, or NULL. */
+
+static const char *parse_tag(struct vt_rule *rule, char *word, int *rank)
+{
+    char *value = word;
+    const char *key = strsep(&value, "=");
+    int index;
+    if (!value && strcmp(key, "allocator") == 0) {
+        rule->tags.allocator = true;
+    } else if (!value && strcmp(key, "plumbing") == 0) {
+        rule->tags.plumbing = true;
+    } else if (!value) {
+        if ((*rank = vt_word_index(rank_names, VT_COUNT(rank_names), key)) <= 0)
+            return "unknown tag";
+    } else if (strcmp(key, "stage") == 0) {
+        if ((index = vt_word_index(vt_stage_names, VT_STAGES, value)) <= 0)
+            return "unknown stage";
+        rule->tags.stage = (uint8_t)index;
+    } else if (strcmp(key, "phase") == 0) {
+        if ((index = vt_word_index(vt_phase_names, VT_PHASES, value)) <= 0)
+            return "unknown phase";
+        rule->tags.phase = (uint8_t)index;
+    } else if (strcmp(key, "outcome") == 0) {
+        if ((index = vt_word_index(vt_outcome_names, VT_OUTCOMES, value)) <= 0)
+            return "unknown outcome";
+        rule->outcome = (enum vt_outcome)index;
+    } else if (strcmp(key, "says") == 0) {
+        rule->says = value;
+    } else {
+        return "unknown tag";
+    }
+    return NULL;
+}
+
+static const char *parse_line(struct vt_rules *rules, char *line)
+{
+    const char *reason = NULL;
+    char *word = next_word(&line, &reason);
+    if (!word)
+        return NULL;
+    int kind = vt_word_index(kind_names, VT_RULE_KINDS, word);
+    if (kind < 0)
+        return "a rule starts with python, native, error, flag, word or env";
+
+    struct vt_rule rule = {.kind = (enum vt_rule_kind)kind};
+    bool takes_tags = kind <= VT_RULE_ERROR;
+    for (int i = 0; i < (takes_tags ? 2 : 1); i++)
+        if (!(rule.patterns[i] = next_word(&line, &reason)))
+            return reason ? reason : "a pattern is missing";
+
+    int rank = VT_RANK_NORMAL, tags = 0;
+    for (; !reason && (word = next_word(&line, &reason)) && !reason; tags++)
+        reason = parse_tag(&rule, word, &rank);
+    if (reason)
+        return reason;
+    if (takes_tags != (tags > 0))
+        return takes_tags ? "the rule has no tag" : "this kind of rule takes no tags";
+    if ((kind == VT_RULE_ERROR) != (rule.outcome != VT_OUTCOME_UNKNOWN))
+        return "error rules, and only they, need an outcome";
+
+    rule.tags.stage_rank = rule.tags.stage ? (uint8_t)rank : VT_RANK_NONE;
+    rule.tags.phase_rank = rule.tags.phase ? (uint8_t)rank : VT_RANK_NONE;
+    rules->items[rules->count++] = rule;
+    return NULL;
+}
+
+bool vt_rules_parse(struct vt_rules *rules, const char *text, struct vt_rules_error *error)
+{
+    size_t lines = 1;
+    for (const char *c = text; (c = strchr(c, '\n')); c++)
+        lines++;
+    *rules = (struct vt_rules){.items = calloc(lines, sizeof *rules->items), .text = strdup(text)};
+    *error =
+        (struct vt_rules_error){.reason = rules->items && rules->text ? NULL : "out of memory"};
+
+    for (char *rest = rules->text; rest && !error->reason;) {
+        error->line++;
+        error->reason = parse_line(rules, strsep(&rest, "\n"));
+    }
+    if (error->reason)
+        vt_rules_free(rules);
+    return !error->reason;
+}
+
+void vt_rules_free(struct vt_rules *rules)
+{
+    free(rules->items);
+    free(rules->text);
+    *rules = (struct vt_rules){0};
+}

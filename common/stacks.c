@@ -1,0 +1,132 @@
+#include "common/stacks.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void *vt_table_at(struct vt_table *table, size_t item_bytes, uint64_t id)
+{
+    if (id == 0 || id >= VT_MAX_ID)
+        return NULL;
+    if (id >= table->capacity) {
+        size_t capacity = table->capacity ? table->capacity : 256;
+        while (capacity <= id)
+            capacity *= 2;
+        char *items = realloc(table->items, capacity * item_bytes);
+        if (!items)
+            return NULL;
+        memset(items + table->capacity * item_bytes, 0, (capacity - table->capacity) * item_bytes);
+        *table = (struct vt_table){items, capacity};
+    }
+    return (char *)table->items + id * item_bytes;
+}
+
+const char *vt_stacks_string(const struct vt_stacks *stacks, uint64_t id)
+{
+    char **strings = stacks->strings.items;
+    return id < stacks->strings.capacity && strings[id] ? strings[id] : "";
+}
+
+const struct vt_frame *vt_stacks_frame(const struct vt_stacks *stacks, uint64_t id)
+{
+    static const struct vt_frame none = {.place = "", .name = ""};
+    const struct vt_frame *frames = stacks->frames.items;
+    return id < stacks->frames.capacity && frames[id].place ? &frames[id] : &none;
+}
+
+const struct vt_node *vt_stacks_node(const struct vt_stacks *stacks, uint64_t id)
+{
+    static const struct vt_node none;
+    const struct vt_node *nodes = stacks->nodes.items;
+    return id < stacks->nodes.capacity ? &nodes[id] : &none;
+}
+
+const struct vt_site *vt_stacks_site(const struct vt_stacks *stacks, uint64_t id)
+{
+    static const struct vt_site none;
+    const struct vt_site *sites = stacks->sites.items;
+    return id < stacks->sites.capacity ? &sites[id] : &none;
+}
+
+/* Each chunk repeats the definitions it needs, so these keep the first. */
+
+static bool define_string(struct vt_stacks *stacks, const struct vt_event *event)
+{
+    char **string = vt_table_at(&stacks->strings, sizeof *string, event->id);
+    return string && (*string || (*string = strdup(event->text)));
+}
+
+static bool define_frame(struct vt_stacks *stacks, const struct vt_event *event)
+{
+    struct vt_frame *frame = vt_table_at(&stacks->frames, sizeof *frame, event->frame.id);
+    if (!frame || frame->place)
+        return frame != NULL;
+    *frame = (struct vt_frame){
+        .place = vt_stacks_string(stacks, event->frame.place),
+        .name = vt_stacks_string(stacks, event->frame.name),
+        .position = event->frame.position,
+        .place_id = (uint32_t)event->frame.place,
+        .name_id = (uint32_t)event->frame.name,
+        .build_id = (uint32_t)event->frame.build_id,
+        .python = event->frame.python,
+    };
+    if (!frame->python && !*frame->name && stacks->namer) {
+        const char *name =
+            stacks->namer(stacks->namer_context, frame->place,
+                          vt_stacks_string(stacks, frame->build_id), frame->position);
+        frame->name = name ? name : "";
+    }
+    frame->tags = vt_rules_tag(stacks->rules, frame->python, frame->place, frame->name);
+    return true;
+}
+
+static bool define_node(struct vt_stacks *stacks, const struct vt_event *event)
+{
+    struct vt_node *node = vt_table_at(&stacks->nodes, sizeof *node, event->node.id);
+    if (!node || event->node.parent >= event->node.id) /* so that no walk can loop */
+        return false;
+    node->parent = (uint32_t)event->node.parent;
+    node->frame = (uint32_t)event->node.frame;
+    node->tags = vt_tags_nest(vt_stacks_node(stacks, node->parent)->tags,
+                              vt_stacks_frame(stacks, node->frame)->tags);
+    return true;
+}
+
+static bool define_site(struct vt_stacks *stacks, const struct vt_event *event)
+{
+    struct vt_site *site = vt_table_at(&stacks->sites, sizeof *site, event->site.id);
+    if (!site)
+        return false;
+    site->python = (uint32_t)event->site.python;
+    site->native = (uint32_t)event->site.native;
+    site->tags = vt_tags_nest(vt_stacks_node(stacks, site->python)->tags,
+                              vt_stacks_node(stacks, site->native)->tags);
+    return true;
+}
+
+bool vt_stacks_define(struct vt_stacks *stacks, const struct vt_event *event)
+{
+    switch (event->kind) {
+    case VT_STRING:
+        return define_string(stacks, event);
+    case VT_FRAME:
+        return define_frame(stacks, event);
+    case VT_NODE:
+        return define_node(stacks, event);
+    case VT_SITE:
+        return define_site(stacks, event);
+    default:
+        return true;
+    }
+}
+
+void vt_stacks_free(struct vt_stacks *stacks)
+{
+    char **strings = stacks->strings.items;
+    for (size_t i = 0; i < stacks->strings.capacity; i++)
+        free(strings[i]);
+    free(strings);
+    free(stacks->frames.items);
+    free(stacks->nodes.items);
+    free(stacks->sites.items);
+    *stacks = (struct vt_stacks){0};
+}

@@ -1,0 +1,26 @@
+#include "common/vocabulary.h"
+
+#include <string.h>
+
+const char *const vt_stage_names[VT_STAGES] = {
+    "unknown",     "weights",       "kv_cache", "cuda_graph", "workspace",
+    "activations", "communication", "adapters", "multimodal", "hybrid_state",
+    "speculative", "compile",       "context",
+};
+
+const char *const vt_phase_names[VT_PHASES] = {
+    "unknown", "startup", "load",    "profile", "kv_init",
+    "warmup",  "capture", "prefill", "decode",  "serve",
+};
+
+const char *const vt_outcome_names[VT_OUTCOMES] = {
+    "unknown", "ok", "running", "oom", "refused", "degraded", "host_oom", "killed", "other_error",
+};
+
+int vt_word_index(const char *const *names, int count, const char *word)
+{
+    for (int i = 0; i < count; i++)
+        if (strcmp(names[i], word) == 0)
+            return i;
+    return -1;
+}

@@ -1,0 +1,132 @@
+/* The layout of a .vrt trace. docs/trace-format.md describes it in full.
+ *
+ *   | header | tail | chunk slot 0 | chunk slot 1 | ... |
+ *
+ * Records are appended to the tail, a shared mapping that outlives a killed writer. A full tail is
+ * sealed into a zstd frame in the current slot. Slot 0 is kept for good; the others form a ring.
+ * Integers are little-endian. Numbers given here never change meaning; new ones go at the end. */
+#ifndef VRAMTRACE_FORMAT_H
+#define VRAMTRACE_FORMAT_H
+
+#include <stdint.h>
+
+#define VT_MAGIC "\x89VRT\r\n\x1a\n"
+#define VT_FORMAT_VERSION 1
+#define VT_HEADER_BYTES 4096
+#define VT_FRAME_MAGIC 0x46545256u /* "VRTF" */
+
+#define VT_MAX_TAIL_BYTES (1u << 20)
+#define VT_MAX_SLOTS 64
+#define VT_MAX_DEVICES 64
+#define VT_MAX_ID (1u << 20) /* of strings, frames, nodes and sites */
+#define VT_MAX_TEXT 2048
+
+enum vt_end { VT_END_NONE, VT_END_EXIT, VT_END_EXEC };
+
+enum vt_header_flag {
+    VT_HEADER_USED_GPU = 1, /* the process held, or asked for, GPU memory */
+    VT_HEADER_STOPPED = 2,  /* recording stopped while the process ran on */
+};
+
+struct vt_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t tail_bytes;
+    uint64_t slot_bytes;
+    uint32_t slots;
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t unused;
+    uint64_t start_us;    /* Unix time; every other time counts from here */
+    uint64_t start_ticks; /* the kernel's start time, which tells an exec from a reused pid */
+    char host[72];
+
+    /* Updated in place while the process runs. */
+    uint64_t tail_state; /* the tail's sequence number << 32 | its committed length */
+    uint64_t last_us;    /* the latest sign of life */
+    uint32_t flags;
+    uint32_t end;
+    int32_t exit_status;
+    uint32_t unused_too;
+};
+
+/* Precedes each zstd frame. */
+struct vt_frame_header {
+    uint32_t magic;
+    uint32_t sequence; /* counts a file's frames from 0 */
+    uint32_t chunk;    /* counts its chunks from 0 */
+    uint32_t bytes;
+};
+
+enum vt_record {
+    /* Frequent, with a fixed shape. */
+    VT_TENSOR = 1,
+    VT_TENSOR_FREE,
+    VT_TIME,
+
+    /* From here on a record carries its length, so that readers skip kinds they do not know. */
+    VT_FIRST_SIZED = 16,
+    VT_STRING = VT_FIRST_SIZED,
+    VT_FRAME,
+    VT_NODE,
+    VT_SITE,
+    VT_FACT,
+    VT_THREAD,
+    VT_BLOCK,
+    VT_RESIZE,
+    VT_FREE,
+    VT_MAP,
+    VT_UNMAP,
+    VT_FAILURE,
+    VT_EXCEPTION,
+    VT_OCCUPANT,
+    VT_SAMPLE,
+    VT_PEAK,
+    VT_CHECKPOINT,
+    VT_CHECKPOINT_END,
+    VT_HOST,
+};
+
+/* A block is one thing that the driver charges for. */
+enum vt_block_kind {
+    VT_BLOCK_DEVICE,       /* cuMemAlloc and its kin */
+    VT_BLOCK_PHYSICAL,     /* cuMemCreate; VT_MAP gives it addresses */
+    VT_BLOCK_CONTEXT,      /* measured */
+    VT_BLOCK_MODULE,       /* measured */
+    VT_BLOCK_GRAPH,        /* an instantiated graph, measured */
+    VT_BLOCK_GRAPH_MEMORY, /* a device's reserve for allocation nodes */
+    VT_BLOCK_POOL,         /* a stream-ordered pool's reserve */
+    VT_BLOCK_SLICE,        /* part of the pool that is its parent */
+    VT_BLOCK_ARRAY,
+    VT_BLOCK_MANAGED, /* this kind and those after it are listed beside the ledger */
+    VT_BLOCK_PINNED,
+    VT_BLOCK_IMPORTED,
+    VT_BLOCK_KINDS
+};
+
+/* Of blocks and failures. */
+enum vt_flag {
+    VT_IN_CAPTURE = 1, /* between the begin and end of a stream capture */
+    VT_FINAL = 2,      /* a failure that PyTorch reported after its own retries */
+    VT_ADDRESSES = 4,  /* a failure to reserve addresses, which cost no memory */
+};
+
+enum vt_exception_flag { VT_UNCAUGHT = 1 };
+
+enum vt_sample_flag {
+    VT_SAMPLE_NVML = 1,     /* otherwise from cuMemGetInfo, which hides the driver's reserve */
+    VT_SAMPLE_BASELINE = 2, /* taken before this process had a context on the device */
+};
+
+enum vt_fact {
+    VT_FACT_COMMAND,
+    VT_FACT_ENVIRONMENT,
+    VT_FACT_TITLE,
+    VT_FACT_PYTHON,
+    VT_FACT_BLIND_SPOT,  /* a sentence on something that the shim could not see */
+    VT_FACT_DEVICE_UUID, /* its number is NVML's index plus one, or 0 */
+    VT_FACT_DEVICE_NAME,
+    VT_FACT_DRIVER,
+};
+
+#endif
