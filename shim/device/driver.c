@@ -1,0 +1,157 @@
+#include "shim/device/driver.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+
+#include "shim/hooks/symbols.h"
+
+#define FUNCTIONS(X)                                                 \
+    X(cuCtxGetCurrent, (cu_object *))                                \
+    X(cuCtxGetDevice, (int *))                                       \
+    X(cuDevicePrimaryCtxGetState, (int, unsigned *, int *))          \
+    X(cuDeviceGetUuid, (unsigned char *, int))                       \
+    X(cuDeviceGetUuid_v2, (unsigned char *, int))                    \
+    X(cuDeviceGetName, (char *, int, int))                           \
+    X(cuDeviceGetAttribute, (int *, int, int))                       \
+    X(cuDeviceGetMemPool, (cu_object *, int))                        \
+    X(cuDeviceGetGraphMemAttribute, (int, int, void *))              \
+    X(cuMemGetInfo_v2, (size_t *, size_t *))                         \
+    X(cuMemGetAddressRange_v2, (cu_address *, size_t *, cu_address)) \
+    X(cuMemPoolGetAttribute, (cu_object, int, void *))               \
+    X(cuPointerGetAttribute, (void *, int, cu_address))              \
+    X(cuStreamIsCapturing, (cu_object, int *))                       \
+    X(cuThreadExchangeStreamCaptureMode, (int *))
+
+static struct {
+#define X(name, parameters) int(*_Atomic name) parameters;
+    FUNCTIONS(X)
+#undef X
+} api;
+
+static atomic_int captures;
+
+/* Threads that race here store the same pointers. */
+static void load(void)
+{
+    static atomic_bool loaded;
+    void *library = loaded ? NULL : vt_library_open("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (!library)
+        return;
+#define X(name, parameters) api.name = (int(*) parameters)vt_symbol_in(library, #name);
+    FUNCTIONS(X)
+#undef X
+    loaded = true;
+}
+
+#define CALL(name, ...) (load(), api.name && api.name(__VA_ARGS__) == CU_OK)
+
+/* In its default mode a thread's query could invalidate a capture, even another thread's. */
+static int relax(void)
+{
+    int mode = CU_CAPTURE_RELAXED;
+    return vt_driver_is_capturing() && CALL(cuThreadExchangeStreamCaptureMode, &mode) ? mode : -1;
+}
+
+static bool restore(int mode, bool result)
+{
+    if (mode >= 0)
+        api.cuThreadExchangeStreamCaptureMode(&mode);
+    return result;
+}
+
+cu_object vt_driver_context(void)
+{
+    cu_object context = NULL;
+    return CALL(cuCtxGetCurrent, &context) ? context : NULL;
+}
+
+int vt_driver_device(void)
+{
+    int device = 0;
+    return CALL(cuCtxGetDevice, &device) ? device : -1;
+}
+
+bool vt_driver_primary_is_active(int device)
+{
+    unsigned flags;
+    int active = 0;
+    return CALL(cuDevicePrimaryCtxGetState, device, &flags, &active) && active;
+}
+
+bool vt_driver_uuid(int device, unsigned char uuid[16])
+{
+    return CALL(cuDeviceGetUuid_v2, uuid, device) || CALL(cuDeviceGetUuid, uuid, device);
+}
+
+void vt_driver_name(int device, char *name, int room)
+{
+    name[0] = '\0';
+    if (!CALL(cuDeviceGetName, name, room, device))
+        name[0] = '\0';
+}
+
+bool vt_driver_has_attribute(int device, int attribute)
+{
+    int value = 0;
+    return CALL(cuDeviceGetAttribute, &value, attribute, device) && value;
+}
+
+bool vt_driver_memory(int device, uint64_t *free_bytes, uint64_t *total_bytes)
+{
+    if (vt_driver_device() != device)
+        return false;
+    int mode = relax();
+    return restore(mode, CALL(cuMemGetInfo_v2, free_bytes, total_bytes));
+}
+
+bool vt_driver_pool_reserve(cu_object pool, uint64_t *bytes)
+{
+    int mode = relax();
+    return restore(mode, CALL(cuMemPoolGetAttribute, pool, CU_POOL_RESERVED_NOW, bytes));
+}
+
+bool vt_driver_graph_reserve(int device, uint64_t *bytes)
+{
+    int mode = relax();
+    return restore(mode, CALL(cuDeviceGetGraphMemAttribute, device, CU_GRAPH_RESERVED_NOW, bytes));
+}
+
+cu_object vt_driver_pool_of(cu_address address, int *device)
+{
+    cu_object pool = NULL;
+    int mode = relax();
+    if (!CALL(cuPointerGetAttribute, device, CU_POINTER_DEVICE, address))
+        *device = vt_driver_device();
+    bool found = (CALL(cuPointerGetAttribute, &pool, CU_POINTER_POOL, address) && pool) ||
+                 CALL(cuDeviceGetMemPool, &pool, *device);
+    return restore(mode, found) ? pool : NULL;
+}
+
+uint64_t vt_driver_size_of(cu_address address)
+{
+    cu_address base;
+    size_t size = 0;
+    return CALL(cuMemGetAddressRange_v2, &base, &size, address) ? size : 0;
+}
+
+bool vt_driver_stream_is_capturing(cu_object stream)
+{
+    int status = 0;
+    return vt_driver_is_capturing() && CALL(cuStreamIsCapturing, stream, &status) && status;
+}
+
+void vt_driver_count_capture(int change)
+{
+    if (atomic_fetch_add(&captures, change) + change < 0)
+        atomic_fetch_sub(&captures, change);
+}
+
+bool vt_driver_is_capturing(void)
+{
+    return atomic_load(&captures) > 0;
+}
+
+void vt_driver_after_fork(void)
+{
+    atomic_store(&captures, 0);
+}

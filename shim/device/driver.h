@@ -1,0 +1,35 @@
+/* The shim's own questions to the driver. None creates a context, synchronises or allocates, and
+ * they are only asked after the program's own CUDA calls have started. Call them unlocked. */
+#ifndef VT_DRIVER_H
+#define VT_DRIVER_H
+
+#include <stdbool.h>
+
+#include "shim/device/cuda_api.h"
+
+/* NULL if the thread has none. */
+cu_object vt_driver_context(void);
+/* The current context's device, or -1. */
+int vt_driver_device(void);
+bool vt_driver_primary_is_active(int device);
+
+bool vt_driver_uuid(int device, unsigned char uuid[16]);
+void vt_driver_name(int device, char *name, int room);
+bool vt_driver_has_attribute(int device, int attribute);
+
+/* Only for the current context's device. */
+bool vt_driver_memory(int device, uint64_t *free_bytes, uint64_t *total_bytes);
+bool vt_driver_pool_reserve(cu_object pool, uint64_t *bytes);
+bool vt_driver_graph_reserve(int device, uint64_t *bytes);
+/* The pool and device of a stream-ordered allocation. */
+cu_object vt_driver_pool_of(cu_address address, int *device);
+uint64_t vt_driver_size_of(cu_address address);
+bool vt_driver_stream_is_capturing(cu_object stream);
+
+/* Counts the stream captures in progress in this process. */
+void vt_driver_count_capture(int change);
+bool vt_driver_is_capturing(void);
+
+void vt_driver_after_fork(void);
+
+#endif

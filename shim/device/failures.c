@@ -1,0 +1,73 @@
+#include "shim/device/failures.h"
+
+#include "shim/device/driver.h"
+#include "shim/device/sampler.h"
+#include "shim/stack/sites.h"
+#include "shim/writer/journal.h"
+#include "shim/writer/notice.h"
+
+static struct vt_notice notice_for(int device, struct vt_sample sample)
+{
+    return (struct vt_notice){
+        .outcome = VT_OUTCOME_OOM,
+        .device = (unsigned)device,
+        .shown_index = vt_sampler_shown_index(device),
+        .total_bytes = sample.total,
+        .used_bytes = sample.total - sample.free,
+    };
+}
+
+void vt_failures_allocation(const struct vt_guard *guard, struct vt_failure failure,
+                            const char *function)
+{
+    if (failure.device >= VT_MAX_DEVICES)
+        return;
+    int device = (int)failure.device;
+    failure.site = vt_site_here(guard);
+    failure.flags |= vt_driver_is_capturing() ? VT_IN_CAPTURE : 0;
+    struct vt_notice notice = notice_for(device, vt_sampler_take(guard, device, 0));
+
+    struct vt_locked locked = vt_lock(guard);
+    vt_journal_record(locked, &(struct vt_event){VT_FAILURE, .failure = failure, .text = function});
+    const struct vt_ledger *ledger = vt_journal_ledger(locked);
+    struct vt_tags tags = vt_ledger_tags(ledger, failure.kind, failure.site, failure.flags);
+    /* PyTorch empties its cache and tries again; it reports the failure if that does not help. */
+    bool will_retry =
+        tags.allocator && !(failure.flags & VT_FINAL) && vt_ledger_sees_tensors(ledger);
+    notice.stage = tags.stage;
+    if (!will_retry && vt_failure_is_of_gpu_memory(&failure))
+        vt_notice_print(locked, &notice);
+    vt_unlock(locked);
+}
+
+void vt_failures_exception(const struct vt_guard *guard, const struct vt_raised *raised)
+{
+    enum vt_outcome outcome = raised->rule ? raised->rule->outcome : VT_OUTCOME_OTHER_ERROR;
+    bool about_memory = outcome == VT_OUTCOME_OOM || outcome == VT_OUTCOME_REFUSED;
+    struct vt_notice notice = {0};
+    for (int device = 0; about_memory && device < VT_MAX_DEVICES; device++) {
+        if (!vt_sampler_knows(device))
+            continue;
+        struct vt_sample sample = vt_sampler_take(guard, device, 0);
+        if (!notice.outcome || device == vt_driver_device())
+            notice = notice_for(device, sample);
+    }
+    /* A process with no GPU of its own only passes on another's out-of-memory. */
+    bool announce = outcome == VT_OUTCOME_REFUSED || notice.outcome;
+
+    struct vt_locked locked = vt_lock(guard);
+    struct vt_event event = {VT_EXCEPTION, .text = raised->message};
+    event.exception.site = raised->site;
+    event.exception.type = vt_site_string(locked, raised->type);
+    event.exception.flags = raised->uncaught ? VT_UNCAUGHT : 0;
+    vt_journal_record(locked, &event);
+    if (announce) {
+        const struct vt_stacks *stacks = vt_journal_ledger(locked)->stacks;
+        notice.outcome = outcome;
+        notice.stage =
+            vt_tags_nest(vt_stacks_site(stacks, raised->site)->tags, raised->rule->tags).stage;
+        notice.from_exception = true;
+        vt_notice_print(locked, &notice);
+    }
+    vt_unlock(locked);
+}

@@ -1,0 +1,168 @@
+#include "shim/device/sampler.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "shim/device/driver.h"
+#include "shim/device/host.h"
+#include "shim/device/nvml.h"
+#include "shim/process.h"
+#include "shim/writer/journal.h"
+
+#define INTERVAL_US 1000000
+#define MAX_OCCUPANTS 64
+
+/* Threads that race to fill one in store the same values. */
+static struct card {
+    atomic_bool known;
+    void *_Atomic nvml;
+    atomic_int index;
+    atomic_bool unified;
+    _Atomic uint64_t due_us;
+} cards[VT_MAX_DEVICES];
+
+static void format_uuid(char *text, const char *prefix, const unsigned char uuid[16])
+{
+    text = stpcpy(text, prefix);
+    for (int i = 0; i < 16; i++)
+        text += sprintf(text, i == 4 || i == 6 || i == 8 || i == 10 ? "-%02x" : "%02x", uuid[i]);
+}
+
+static void note_platform(const struct vt_guard *guard, int device, const char *uuid)
+{
+    if (strncmp(uuid, "MIG-", 4) == 0)
+        vt_journal_blind_spot(guard, "The device is a MIG instance: the figures are the "
+                                     "instance's, not the whole card's.");
+    if (vt_nvml_is_virtual(cards[device].nvml))
+        vt_journal_blind_spot(guard, "The device is a vGPU: the figures are this guest's share, "
+                                     "and other guests cannot be seen.");
+    if (vt_driver_has_attribute(device, CU_DEVICE_MPS))
+        vt_journal_blind_spot(guard, "MPS is on: the driver may list clients' memory under the MPS "
+                                     "server, and may cap each client below the card's size.");
+    if (cards[device].unified)
+        vt_journal_blind_spot(guard, "The GPU shares the host's memory: the total is system RAM, "
+                                     "and everything else that uses RAM counts as untracked.");
+    if (access("/dev/dxg", F_OK) == 0)
+        vt_journal_blind_spot(guard, "Under WSL2 the driver gives no per-process figures, and may "
+                                     "page GPU memory out to the host instead of failing.");
+}
+
+static struct card *identify(const struct vt_guard *guard, int device)
+{
+    if (device < 0 || device >= VT_MAX_DEVICES)
+        return NULL;
+    struct card *card = &cards[device];
+    if (card->known)
+        return card;
+
+    unsigned char bytes[16] = {0};
+    char uuid[48] = "", name[128], driver[96];
+    if (vt_driver_uuid(device, bytes)) {
+        format_uuid(uuid, "GPU-", bytes);
+        if (!(card->nvml = vt_nvml_device(uuid))) {
+            format_uuid(uuid, "MIG-", bytes);
+            if (!(card->nvml = vt_nvml_device(uuid)))
+                format_uuid(uuid, "GPU-", bytes);
+        }
+    }
+    card->index = vt_nvml_index(card->nvml);
+    card->unified = vt_driver_has_attribute(device, CU_DEVICE_INTEGRATED);
+    vt_driver_name(device, name, sizeof name);
+    vt_nvml_driver_version(driver, sizeof driver);
+    note_platform(guard, device, uuid);
+
+    struct vt_locked locked = vt_lock(guard);
+    vt_journal_fact(locked, VT_FACT_DEVICE_UUID, (uint64_t)device, (uint64_t)card->index + 1, uuid);
+    vt_journal_fact(locked, VT_FACT_DEVICE_NAME, (uint64_t)device, 0, name);
+    vt_journal_fact(locked, VT_FACT_DRIVER, (uint64_t)device, 0, driver);
+    vt_unlock(locked);
+    card->known = true;
+    return card;
+}
+
+static bool read_memory(const struct card *card, int device, struct vt_sample *sample)
+{
+    if (card && !card->unified && vt_nvml_memory(card->nvml, sample)) {
+        sample->flags |= VT_SAMPLE_NVML;
+        return true;
+    }
+    sample->total = sample->reserved = 0;
+    return card && vt_driver_memory(device, &sample->free, &sample->total) && sample->total &&
+           sample->free <= sample->total;
+}
+
+struct vt_sample vt_sampler_take(const struct vt_guard *guard, int device, unsigned flags)
+{
+    struct card *card = identify(guard, device);
+    struct vt_event sample = {VT_SAMPLE, .sample = {.device = (uint64_t)device, .flags = flags}};
+    if (card)
+        card->due_us = vt_process_time(false) + INTERVAL_US;
+    if (!read_memory(card, device, &sample.sample))
+        return (struct vt_sample){0};
+
+    size_t count;
+    struct nvml_process *processes = vt_nvml_processes(card->nvml, &count);
+    char(*names)[48] = count ? calloc(count, sizeof *names) : NULL;
+    for (size_t i = 0; names && i < count && i < MAX_OCCUPANTS; i++)
+        vt_nvml_process_name(processes[i].pid, names[i], sizeof *names);
+    struct vt_event host = {VT_HOST, .host = vt_host_read("")};
+
+    struct vt_locked locked = vt_lock(guard);
+    vt_journal_record(locked, &host);
+    for (size_t i = 0; names && i < count; i++)
+        vt_journal_record(locked,
+                          &(struct vt_event){VT_OCCUPANT,
+                                             .occupant = {processes[i].pid, processes[i].bytes},
+                                             .text = names[i]});
+    vt_journal_record(locked, &sample);
+    vt_unlock(locked);
+    free(processes);
+    free(names);
+    return sample.sample;
+}
+
+void vt_sampler_tick(const struct vt_guard *guard, int device)
+{
+    if (device >= 0 && device < VT_MAX_DEVICES && vt_process_time(false) >= cards[device].due_us)
+        vt_sampler_take(guard, device, 0);
+}
+
+bool vt_sampler_used(const struct vt_guard *guard, int device, uint64_t *bytes)
+{
+    struct vt_sample sample = {0};
+    bool known = read_memory(identify(guard, device), device, &sample);
+    *bytes = sample.total - sample.free;
+    return known;
+}
+
+bool vt_sampler_own(const struct vt_guard *guard, int device, uint64_t *bytes)
+{
+    const struct card *card = identify(guard, device);
+    size_t count;
+    struct nvml_process *processes = vt_nvml_processes(card ? card->nvml : NULL, &count);
+    *bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        if (processes[i].pid == (unsigned)getpid())
+            *bytes = processes[i].bytes;
+    free(processes);
+    return *bytes > 0;
+}
+
+bool vt_sampler_knows(int device)
+{
+    return device >= 0 && device < VT_MAX_DEVICES && cards[device].known;
+}
+
+unsigned vt_sampler_shown_index(int device)
+{
+    return (unsigned)(vt_sampler_knows(device) && cards[device].index >= 0 ? cards[device].index
+                                                                           : device);
+}
+
+void vt_sampler_after_fork(void)
+{
+    memset(cards, 0, sizeof cards);
+}

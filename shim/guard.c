@@ -1,0 +1,51 @@
+#include "shim/guard.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "shim/process.h"
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool closed;
+static VT_THREAD_LOCAL bool inside;
+
+bool vt_enter(struct vt_guard *guard)
+{
+    if (inside || atomic_load_explicit(&closed, memory_order_relaxed))
+        return false;
+    inside = true;
+    guard->saved_errno = errno;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
+    vt_process_start(); /* another library's constructor may call CUDA before ours has run */
+    return true;
+}
+
+void vt_leave(const struct vt_guard *guard)
+{
+    inside = false;
+    pthread_setcancelstate(guard->cancel_state, NULL);
+    errno = guard->saved_errno;
+}
+
+struct vt_locked vt_lock(const struct vt_guard *guard)
+{
+    pthread_mutex_lock(&mutex);
+    return (struct vt_locked){guard};
+}
+
+void vt_unlock(struct vt_locked locked)
+{
+    (void)locked;
+    pthread_mutex_unlock(&mutex);
+}
+
+void vt_guard_close(void)
+{
+    atomic_store(&closed, true);
+}
+
+void vt_guard_after_fork(void)
+{
+    pthread_mutex_init(&mutex, NULL);
+}

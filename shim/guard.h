@@ -1,0 +1,36 @@
+/* The way into the shim's own code, and its one lock.
+ *
+ * A hook enters, takes its stack, then locks. Hooks run under PyTorch's allocator mutex and
+ * sometimes under the dynamic loader's, so code holding our lock calls neither CUDA, NVML, Python
+ * nor any dl* function. Functions that need the lock take a `struct vt_locked` as proof. */
+#ifndef VT_GUARD_H
+#define VT_GUARD_H
+
+#include <stdbool.h>
+
+#define VT_EXPORT __attribute__((visibility("default")))
+/* The default model allocates on first use, which a hook cannot afford. */
+#define VT_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+struct vt_guard {
+    int saved_errno;
+    int cancel_state;
+};
+
+struct vt_locked {
+    const struct vt_guard *guard;
+};
+
+/* False if this thread is already inside, or tracing has stopped: the caller then only forwards. */
+bool vt_enter(struct vt_guard *guard);
+/* Restores errno and cancellation. */
+void vt_leave(const struct vt_guard *guard);
+
+struct vt_locked vt_lock(const struct vt_guard *guard);
+void vt_unlock(struct vt_locked locked);
+
+/* Turns every hook into a plain forward, for good. */
+void vt_guard_close(void);
+void vt_guard_after_fork(void);
+
+#endif

@@ -1,0 +1,91 @@
+#include "shim/hooks/call.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "shim/device/blocks.h"
+#include "shim/hooks/symbols.h"
+
+#define CACHED_CALLERS 8
+
+static VT_THREAD_LOCAL bool in_driver;
+static VT_THREAD_LOCAL unsigned allocations;
+
+bool vt_call_begin(struct vt_call *call, const struct vt_hook *hook, void *real)
+{
+    *call = (struct vt_call){
+        .hook = hook, .real = real, .serial = vt_blocks_serial(), .allocations = allocations};
+    /* Lookups are wrapped whatever the state: their results are used for the rest of the run. */
+    return hook->layer == VT_LAYER_LOOKUP || (!in_driver && vt_enter(&call->guard));
+}
+
+void vt_call_forward(struct vt_call *call)
+{
+    vt_call_end(call);
+    if (call->hook->layer == VT_LAYER_DRIVER)
+        in_driver = true;
+}
+
+bool vt_call_resume(struct vt_call *call)
+{
+    if (call->hook->layer == VT_LAYER_DRIVER)
+        in_driver = false;
+    return call->hook->layer == VT_LAYER_LOOKUP || vt_enter(&call->guard);
+}
+
+void vt_call_end(struct vt_call *call)
+{
+    if (call->hook->layer != VT_LAYER_LOOKUP)
+        vt_leave(&call->guard);
+}
+
+void vt_call_count_allocation(void)
+{
+    allocations++;
+}
+
+bool vt_call_saw_allocation(const struct vt_call *call)
+{
+    return allocations != call->allocations;
+}
+
+bool vt_hook_is_per_thread(const struct vt_hook *hook)
+{
+    return strstr(hook->name, "_ptsz") != NULL;
+}
+
+/* The answer depends on who calls, since a process may hold two runtimes. */
+static void *displaced_in_runtime(const struct vt_hook *hook, const void *caller)
+{
+    static const char *const sonames[] = {"libcudart.so.13", "libcudart.so.12", "libcudart.so.11.0",
+                                          "libcudart.so", NULL};
+    static _Thread_local struct {
+        const void *caller;
+        const struct vt_hook *hook;
+        void *function;
+    } cache[CACHED_CALLERS];
+    static _Thread_local unsigned next;
+
+    for (int i = 0; i < CACHED_CALLERS; i++)
+        if (cache[i].caller == caller && cache[i].hook == hook && cache[i].function)
+            return cache[i].function;
+    unsigned slot = next++ % CACHED_CALLERS;
+    cache[slot].caller = caller;
+    cache[slot].hook = hook;
+    return cache[slot].function = vt_symbol_displaced(hook->name, caller, "*libcudart*", sonames);
+}
+
+void *vt_hook_displaced(struct vt_hook *hook, const void *caller)
+{
+    static const char *const sonames[] = {"libcuda.so.1", "libcuda.so", NULL};
+    void *function = hook->displaced;
+    if (function)
+        return function;
+    int saved_errno = errno;
+    if (hook->layer == VT_LAYER_RUNTIME)
+        function = displaced_in_runtime(hook, caller);
+    else
+        function = hook->displaced = vt_symbol_displaced(hook->name, caller, "*libcuda.*", sonames);
+    errno = saved_errno;
+    return function;
+}

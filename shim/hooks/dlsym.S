@@ -1,0 +1,41 @@
+/* dlsym decides what RTLD_NEXT and RTLD_DEFAULT mean from its return address, so the hook must
+ * leave that address alone: it asks vt_dlsym_target where to go, and jumps there. A C tail call
+ * would do the same only as long as the optimiser chose to. */
+
+    .text
+    .globl dlsym
+    .type dlsym, %function
+dlsym:
+    .cfi_startproc
+#if defined(__x86_64__)
+    endbr64
+    sub $24, %rsp
+    .cfi_adjust_cfa_offset 24
+    mov %rdi, (%rsp)
+    mov %rsi, 8(%rsp)
+    call vt_dlsym_target
+    mov (%rsp), %rdi
+    mov 8(%rsp), %rsi
+    add $24, %rsp
+    .cfi_adjust_cfa_offset -24
+    jmp *%rax
+#elif defined(__aarch64__)
+    hint 34 /* bti c */
+    stp x0, x1, [sp, -32]!
+    .cfi_adjust_cfa_offset 32
+    str x30, [sp, 16]
+    .cfi_rel_offset x30, 16
+    bl vt_dlsym_target
+    mov x16, x0
+    ldr x30, [sp, 16]
+    .cfi_restore x30
+    ldp x0, x1, [sp], 32
+    .cfi_adjust_cfa_offset -32
+    br x16
+#else
+#error "vramtrace supports x86-64 and aarch64"
+#endif
+    .cfi_endproc
+    .size dlsym, . - dlsym
+
+    .section .note.GNU-stack, "", %progbits

@@ -1,0 +1,55 @@
+/* Expands table.h into each hook's export, its wrappers, and the list of hooks. */
+#include "shim/hooks/handlers.h"
+#include "shim/hooks/table.h"
+
+enum {
+#define X(name, ...) HOOK_##name,
+    VT_HOOKS(X)
+#undef X
+        HOOK_COUNT
+};
+
+#define DEFINE(function, target, name, parameters, arguments, before, after) \
+    static int function parameters                                           \
+    {                                                                        \
+        int(*real) parameters = (int(*) parameters)(target);                 \
+        struct vt_call call[1];                                              \
+        if (!real)                                                           \
+            return CU_NOT_INITIALIZED;                                       \
+        if (!vt_call_begin(call, &vt_hooks[HOOK_##name], (void *)real))      \
+            return real arguments;                                           \
+        before;                                                              \
+        vt_call_forward(call);                                               \
+        call->result = real arguments;                                       \
+        if (vt_call_resume(call)) {                                          \
+            after;                                                           \
+            vt_call_end(call);                                               \
+        }                                                                    \
+        return call->result;                                                 \
+    }
+
+/* The export is an alias, so that the list below gets our function even if another library
+ * defines the name first. */
+#define X(name, base_name, since, layer, parameters, ...)                                         \
+    DEFINE(export_##name, vt_hook_displaced(&vt_hooks[HOOK_##name], __builtin_return_address(0)), \
+           name, parameters, __VA_ARGS__)                                                         \
+    VT_EXPORT int name parameters __attribute__((alias("export_" #name)));                        \
+    DEFINE(wrapper0_##name, vt_hooks[HOOK_##name].wrapped[0], name, parameters, __VA_ARGS__)      \
+    DEFINE(wrapper1_##name, vt_hooks[HOOK_##name].wrapped[1], name, parameters, __VA_ARGS__)      \
+    DEFINE(wrapper2_##name, vt_hooks[HOOK_##name].wrapped[2], name, parameters, __VA_ARGS__)
+VT_HOOKS(X)
+#undef X
+
+struct vt_hook vt_hooks[] = {
+#define X(name, base_name, since, layer, ...) \
+    {#name,                                   \
+     #base_name,                              \
+     since,                                   \
+     VT_LAYER_##layer,                        \
+     (void *)export_##name,                   \
+     .wrappers = {(void *)wrapper0_##name, (void *)wrapper1_##name, (void *)wrapper2_##name}},
+    VT_HOOKS(X)
+#undef X
+};
+
+const int vt_hook_count = HOOK_COUNT;

@@ -1,0 +1,74 @@
+/* Start, fork and exit. Nothing waits for the exit: it only adds a status to a complete trace. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "shim/device/blocks.h"
+#include "shim/device/driver.h"
+#include "shim/device/sampler.h"
+#include "shim/guard.h"
+#include "shim/hooks/symbols.h"
+#include "shim/process.h"
+#include "shim/stack/sites.h"
+#include "shim/stack/unwind.h"
+#include "shim/writer/journal.h"
+#include "shim/writer/notice.h"
+#include "shim/writer/trace_file.h"
+
+static void (*next_exit)(int);
+
+/* Another thread may have been halfway through any table, so the child abandons them all, unfreed.
+ * Taking our lock before the fork instead could deadlock against a malloc's own fork handler. */
+static void in_child(void)
+{
+    vt_guard_after_fork();
+    vt_process_after_fork();
+    vt_unwind_after_fork(true);
+    vt_sites_after_fork();
+    vt_blocks_after_fork();
+    vt_driver_after_fork();
+    vt_sampler_after_fork();
+    vt_journal_after_fork();
+    vt_notice_after_fork();
+}
+
+static void in_parent(void)
+{
+    vt_unwind_after_fork(false);
+}
+
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    vt_trace_file_mark_exit(status);
+}
+
+/* Python's os._exit, and so every forked multiprocessing child, ends here. */
+VT_EXPORT void _exit(int status)
+{
+    vt_trace_file_mark_exit(status);
+    if (next_exit)
+        next_exit(status);
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
+VT_EXPORT void _Exit(int status)
+{
+    _exit(status);
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    struct vt_guard guard;
+    if (!vt_enter(&guard))
+        return;
+    next_exit = (void (*)(int))vt_symbol_next("_exit");
+    vt_process_share();
+    if (vt_process.run_is_inherited)
+        vt_trace_file_mark_exec();
+    pthread_atfork(vt_unwind_before_fork, in_parent, in_child);
+    on_exit(at_exit, NULL);
+    vt_leave(&guard);
+}

@@ -1,0 +1,60 @@
+#include "shim/process.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "shim/command.h"
+#include "shim/environment.h"
+
+struct vt_process vt_process;
+
+static uint64_t microseconds(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
+uint64_t vt_process_time(bool exact)
+{
+    uint64_t now = microseconds(exact ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE);
+    return now > vt_process.start_monotonic_us ? now - vt_process.start_monotonic_us : 0;
+}
+
+void vt_process_after_fork(void)
+{
+    vt_process.start_unix_us = microseconds(CLOCK_REALTIME);
+    vt_process.start_monotonic_us = microseconds(CLOCK_MONOTONIC);
+    vt_process.parent_pid = (uint32_t)getppid();
+}
+
+static void start(void)
+{
+    vt_process_after_fork();
+    const char *run = vt_environment_get("VRAMTRACE_RUN");
+    vt_process.run_is_inherited = run && *run;
+    vt_run_name(vt_process.run, run);
+    vt_places_init(&vt_process.places, vt_environment_get("VRAMTRACE_DIR"),
+                   vt_environment_get("TMPDIR"));
+    vt_process.max_bytes = vt_max_file_bytes(vt_environment_get("VRAMTRACE_MAX_MB"));
+
+    struct vt_rules_error error; /* leaves no rules: nothing is tagged, and nothing is revealed */
+    vt_rules_parse(&vt_process.rules, vt_builtin_rules, &error);
+    vt_process.command =
+        vt_command_of_process(&vt_process.rules, vt_environment_get("VRAMTRACE_COMMAND"));
+}
+
+void vt_process_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+}
+
+void vt_process_share(void)
+{
+    vt_environment_set("VRAMTRACE_RUN", vt_process.run);
+    vt_environment_set("VRAMTRACE_DIR", vt_process.places.dir[0]);
+    vt_environment_set("VRAMTRACE_COMMAND", vt_process.command);
+}

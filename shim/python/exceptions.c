@@ -1,0 +1,212 @@
+/* sys.excepthook alone is not enough: multiprocessing catches what kills a child, and vLLM's
+ * workers log it and exit with status 0. But whoever formats a traceback reads tb_frame, which
+ * raises an audit event while the exception is still being handled.
+ *
+ * All of this runs with the GIL held. It keeps no reference, since a traceback holds tensors
+ * alive, and never calls an exception's __str__. */
+#include "shim/python/exceptions.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "shim/device/failures.h"
+#include "shim/process.h"
+#include "shim/python/frames.h"
+#include "shim/stack/sites.h"
+#include "shim/writer/journal.h"
+#include "shim/writer/trace_file.h"
+
+#define MAX_CHAIN 16
+#define FORMATTER_DEPTH 12
+
+static const struct vt_python *python;
+
+/* A new reference, or NULL for None and for any error. */
+static py_object *attribute(py_object *object, const char *name)
+{
+    py_object *value = object ? python->PyObject_GetAttrString(object, name) : NULL;
+    if (!value)
+        python->PyErr_Clear();
+    if (value != python->none)
+        return value;
+    python->Py_DecRef(value);
+    return NULL;
+}
+
+/* Like attribute(), and gives up the reference to `object`. */
+static py_object *follow(py_object *object, const char *name)
+{
+    py_object *value = attribute(object, name);
+    python->Py_DecRef(object);
+    return value;
+}
+
+static void copy_text(py_object *string, char *out, size_t room)
+{
+    const char *text = string ? python->PyUnicode_AsUTF8(string) : NULL;
+    python->PyErr_Clear();
+    snprintf(out, room, "%s", text ? text : "");
+}
+
+static void copy_attribute(py_object *object, const char *name, char *out, size_t room)
+{
+    py_object *string = attribute(object, name);
+    copy_text(string, out, room);
+    python->Py_DecRef(string);
+}
+
+struct description {
+    char type[128];
+    char message[VT_MAX_TEXT / 2];
+    const struct vt_rule *rule;
+};
+
+static void describe(py_object *exception, struct description *description)
+{
+    py_object *type = attribute(exception, "__class__"), *arguments = attribute(exception, "args");
+    copy_attribute(type, "__name__", description->type, sizeof description->type);
+    copy_text(arguments ? python->PyTuple_GetItem(arguments, 0) : NULL, description->message,
+              sizeof description->message);
+    python->Py_DecRef(type);
+    python->Py_DecRef(arguments);
+    description->rule =
+        vt_rules_find(&vt_process.rules, VT_RULE_ERROR, description->type, description->message);
+}
+
+/* Engines wrap an out-of-memory in other exceptions. Returns a new reference to the earliest one
+ * in the chain that the rules know, or NULL. */
+static py_object *known_cause(py_object *exception)
+{
+    py_object *chain[MAX_CHAIN + 1] = {exception}, *known = NULL;
+    int last = 0;
+    for (; last < MAX_CHAIN; last++)
+        if (!(chain[last + 1] = attribute(chain[last], "__cause__")) &&
+            !(chain[last + 1] = attribute(chain[last], "__context__")))
+            break;
+    for (; last > 0; last--) {
+        struct description description;
+        describe(chain[last], &description);
+        if (description.rule && !known)
+            known = chain[last];
+        else
+            python->Py_DecRef(chain[last]);
+    }
+    return known;
+}
+
+static uint32_t traceback_site(const struct vt_guard *guard, py_object *exception)
+{
+    uint32_t node = 0;
+    for (py_object *entry = attribute(exception, "__traceback__"); entry;
+         entry = follow(entry, "tb_next")) {
+        struct vt_frame_text text = {.python = true};
+        py_object *code = follow(attribute(entry, "tb_frame"), "f_code");
+        py_object *line = attribute(entry, "tb_lineno");
+        copy_attribute(code, "co_filename", text.place, sizeof text.place);
+        copy_attribute(code, "co_name", text.name, sizeof text.name);
+        long number = line ? python->PyLong_AsLong(line) : 0;
+        text.position = number > 0 ? (uint64_t)number : 0;
+        python->Py_DecRef(code);
+        python->Py_DecRef(line);
+        node = vt_site_add_frame(guard, node, &text);
+    }
+    return vt_site_of_python_stack(guard, node);
+}
+
+/* A process that never touched CUDA joins a run that exists, but does not start one. */
+static bool is_worth_recording(const struct vt_guard *guard, bool significant)
+{
+    struct vt_locked locked = vt_lock(guard);
+    bool open = vt_journal_is_open(locked);
+    vt_unlock(locked);
+    return open || (significant && vt_trace_file_run_exists());
+}
+
+static void record(const struct vt_guard *guard, py_object *exception, bool uncaught)
+{
+    py_object *cause = known_cause(exception);
+    struct description description;
+    describe(cause ? cause : exception, &description);
+    if (is_worth_recording(guard, uncaught || description.rule)) {
+        /* Any other message might quote a prompt or a key. */
+        bool about_memory = description.rule && description.rule->outcome != VT_OUTCOME_KILLED;
+        vt_failures_exception(guard, &(struct vt_raised){
+                                         .site = traceback_site(guard, cause ? cause : exception),
+                                         .type = description.type,
+                                         .message = about_memory ? description.message : "",
+                                         .rule = description.rule,
+                                         .uncaught = uncaught,
+                                     });
+    }
+    python->Py_DecRef(cause);
+}
+
+enum audience { NOBODY, LOG, LAST_WORDS };
+
+/* Libraries also format tracebacks for their own use; the caller of the formatter tells which. */
+static enum audience audience_of_traceback(void)
+{
+    enum audience audience = NOBODY;
+    const void *frame = vt_python_top_frame();
+    for (int depth = 0; frame && depth < FORMATTER_DEPTH;
+         depth++, frame = vt_python_caller(frame)) {
+        struct vt_frame_text text;
+        if (!vt_python_frame_describe(frame, &text))
+            continue;
+        if (!vt_glob("*/traceback.py", text.place)) {
+            bool child_dies = vt_glob("*/multiprocessing/process.py", text.place) &&
+                              strcmp(text.name, "_bootstrap") == 0;
+            return child_dies ? LAST_WORDS : audience;
+        }
+        if (vt_glob("print_exc*|format_exc*", text.name))
+            audience = LOG;
+    }
+    return audience;
+}
+
+static void on_traceback_read(const struct vt_guard *guard, py_object *entry)
+{
+    py_object *type, *exception, *traceback;
+    python->PyErr_GetExcInfo(&type, &exception, &traceback);
+    /* Only the first entry counts, so that one printing gives one record. */
+    enum audience audience = traceback == entry ? audience_of_traceback() : NOBODY;
+    if (audience != NOBODY)
+        record(guard, exception, audience == LAST_WORDS);
+    python->Py_DecRef(type);
+    python->Py_DecRef(exception);
+    python->Py_DecRef(traceback);
+}
+
+static bool reads_tb_frame(py_object *arguments)
+{
+    char name[16];
+    copy_text(python->PyTuple_GetItem(arguments, 1), name, sizeof name);
+    return strcmp(name, "tb_frame") == 0;
+}
+
+static int on_audit_event(const char *event, py_object *arguments, void *unused)
+{
+    (void)unused;
+    bool uncaught = strcmp(event, "sys.excepthook") == 0;
+    struct vt_guard guard;
+    if ((!uncaught && strcmp(event, "object.__getattr__") != 0) || !vt_enter(&guard))
+        return 0;
+    py_object *pending[3];
+    python->PyErr_Fetch(&pending[0], &pending[1], &pending[2]);
+    if (uncaught)
+        record(&guard, python->PyTuple_GetItem(arguments, 2), true);
+    else if (reads_tb_frame(arguments))
+        on_traceback_read(&guard, python->PyTuple_GetItem(arguments, 0));
+    python->PyErr_Restore(pending[0], pending[1], pending[2]);
+    vt_leave(&guard);
+    return 0;
+}
+
+void vt_exceptions_watch(const struct vt_python *interpreter)
+{
+    python = interpreter;
+    py_object *pending[3];
+    python->PyErr_Fetch(&pending[0], &pending[1], &pending[2]);
+    python->PySys_AddAuditHook(on_audit_event, NULL);
+    python->PyErr_Restore(pending[0], pending[1], pending[2]);
+}

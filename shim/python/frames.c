@@ -1,0 +1,182 @@
+#include "shim/python/frames.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "common/map.h"
+#include "shim/python/interpreter.h"
+#include "shim/writer/journal.h"
+
+#define FIRST_INTERNAL_OWNER 3
+#define POINTER_TAG_BITS 3
+
+/* A string's state, after the shift. */
+#define KIND_MASK 7
+#define IS_COMPACT 8
+#define IS_ASCII 16
+
+static uint64_t word_at(const void *base, ptrdiff_t offset)
+{
+    uint64_t word;
+    memcpy(&word, (const char *)base + offset, sizeof word);
+    return word;
+}
+
+static int32_t int_at(const void *base, ptrdiff_t offset)
+{
+    int32_t value;
+    memcpy(&value, (const char *)base + offset, sizeof value);
+    return value;
+}
+
+static const void *pointer_at(const void *base, ptrdiff_t offset)
+{
+    return (const void *)(uintptr_t)word_at(base, offset);
+}
+
+static const void *skip_internal(const struct vt_python_layout *layout, const void *frame)
+{
+    while (frame && layout->frame_owner >= 0 &&
+           ((const char *)frame)[layout->frame_owner] >= FIRST_INTERNAL_OWNER)
+        frame = pointer_at(frame, layout->frame_previous);
+    return frame;
+}
+
+static const void *code_of(const struct vt_python_layout *layout, const void *frame)
+{
+    return (const void *)(uintptr_t)(word_at(frame, layout->frame_code) & ~POINTER_TAG_BITS);
+}
+
+const void *vt_python_top_frame(void)
+{
+    const struct vt_python *python = vt_python();
+    /* Finalisation frees the states of daemon threads, which may still be in native code. */
+    if (!python || !python->layout || !python->Py_IsInitialized())
+        return NULL;
+    const struct vt_python_layout *layout = python->layout;
+    const void *thread = python->PyGILState_GetThisThreadState();
+    const void *frame = thread ? pointer_at(thread, layout->thread_frame) : NULL;
+    if (frame && layout->cframe_frame >= 0)
+        frame = pointer_at(frame, layout->cframe_frame);
+    return skip_internal(layout, frame);
+}
+
+const void *vt_python_caller(const void *frame)
+{
+    const struct vt_python_layout *layout = vt_python()->layout;
+    return skip_internal(layout, pointer_at(frame, layout->frame_previous));
+}
+
+static unsigned string_state(const struct vt_python_layout *layout, const void *string)
+{
+    return (unsigned)int_at(string, layout->string_state) >> layout->string_kind_shift;
+}
+
+/* The string's address, its cached hash if it has one, and its last 16 bytes. For a short string
+ * those start inside its header, which is as steady. */
+static uint64_t string_print(const struct vt_python_layout *layout, const void *string)
+{
+    uint64_t print = (uintptr_t)string ^ word_at(string, layout->string_length + 8);
+    if (!(string_state(layout, string) & IS_COMPACT))
+        return print;
+    ptrdiff_t end = layout->string_ascii_data + (ptrdiff_t)word_at(string, layout->string_length);
+    return print + 3 * word_at(string, end - 8) + 5 * word_at(string, end - 16);
+}
+
+static uint64_t frame_print(const struct vt_python *python, const void *frame)
+{
+    const struct vt_python_layout *layout = python->layout;
+    const void *code = code_of(layout, frame);
+    uint64_t instruction = python->minor <= 10 ? (uint64_t)int_at(frame, layout->frame_instruction)
+                                               : word_at(frame, layout->frame_instruction);
+    uint64_t print =
+        vt_hash((uintptr_t)code, string_print(layout, pointer_at(code, layout->code_file)));
+    print = vt_hash(print, string_print(layout, pointer_at(code, layout->code_name)));
+    return print + instruction + ((uint64_t)int_at(code, layout->code_first_line) << 44);
+}
+
+uint64_t vt_python_frame_hash(uint64_t hash, const void *frame)
+{
+    return vt_hash(hash, frame_print(vt_python(), frame));
+}
+
+uint64_t vt_python_stack_hash(void)
+{
+    uint64_t hash = 0;
+    for (const void *frame = vt_python_top_frame(); frame; frame = vt_python_caller(frame))
+        hash = vt_python_frame_hash(hash, frame);
+    return hash;
+}
+
+static char *put_utf8(char *out, uint32_t character)
+{
+    static const unsigned char leads[] = {0x00, 0xc0, 0xe0, 0xf0};
+    int extra = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+    *out++ = (char)(leads[extra] | character >> (6 * extra));
+    while (extra--)
+        *out++ = (char)(0x80 | ((character >> (6 * extra)) & 0x3f));
+    return out;
+}
+
+static void copy_string(const struct vt_python *python, const void *string, char *out, size_t room)
+{
+    const struct vt_python_layout *layout = python->layout;
+    unsigned state = string_state(layout, string), width = state & KIND_MASK;
+    const char *data = (const char *)string + layout->string_ascii_data;
+    if (!(state & IS_ASCII))
+        data += python->minor <= 11 ? 24 : 16;
+    uint64_t length = state & IS_COMPACT && width <= 4 ? word_at(string, layout->string_length) : 0;
+    const char *last = out + room - 5;
+    for (uint64_t i = 0; i < length && out < last; i++) {
+        uint32_t character = 0;
+        memcpy(&character, data + i * width, width);
+        out = put_utf8(out, character);
+    }
+    *out = '\0';
+}
+
+static int line_of(const struct vt_python *python, const void *frame)
+{
+    const struct vt_python_layout *layout = python->layout;
+    const char *code = code_of(layout, frame);
+    if (python->minor >= 12)
+        return python->PyUnstable_InterpreterFrame_GetLine(frame);
+    if (python->minor == 11)
+        return python->PyCode_Addr2Line(
+            code, (int)((const char *)pointer_at(frame, layout->frame_instruction) -
+                        (code + layout->code_bytecode)));
+    return python->PyCode_Addr2Line(code, int_at(frame, layout->frame_instruction) *
+                                              (python->minor == 10 ? 2 : 1));
+}
+
+bool vt_python_frame_describe(const void *frame, struct vt_frame_text *text)
+{
+    const struct vt_python *python = vt_python();
+    const void *code = code_of(python->layout, frame);
+    const void *file = pointer_at(code, python->layout->code_file);
+    const void *name = pointer_at(code, python->layout->code_name);
+    /* From 3.13 a specialised class call goes through a stub whose file and name are "__init__". */
+    if (file == name && python->minor >= 13)
+        return false;
+    int line = line_of(python, frame);
+    *text = (struct vt_frame_text){.python = true, .position = line > 0 ? (uint64_t)line : 0};
+    copy_string(python, file, text->place, sizeof text->place);
+    copy_string(python, name, text->name, sizeof text->name);
+    return true;
+}
+
+void vt_python_record_facts(struct vt_locked locked)
+{
+    const struct vt_python *python = vt_python();
+    if (!python)
+        return;
+    vt_journal_fact(locked, VT_FACT_PYTHON, 0, 0, python->version);
+    if (python->layout)
+        return;
+    char sentence[160];
+    snprintf(sentence, sizeof sentence,
+             "This build of Python %s is not supported: there are no Python frames or exceptions, "
+             "so most stages are unknown.",
+             python->version);
+    vt_journal_fact(locked, VT_FACT_BLIND_SPOT, 0, 0, sentence);
+}

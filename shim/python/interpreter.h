@@ -1,0 +1,59 @@
+/* The host's CPython, if it has one: the functions we call and the layout of its frames.
+ * Nothing here is compiled against Python's headers, so one shim serves every version. */
+#ifndef VT_INTERPRETER_H
+#define VT_INTERPRETER_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+typedef void py_object;
+typedef int py_audit_hook(const char *event, py_object *arguments, void *unused);
+
+#define VT_PYTHON_FUNCTIONS(X)                                            \
+    X(int, Py_IsInitialized, (void))                                      \
+    X(const char *, Py_GetVersion, (void))                                \
+    X(void *, PyGILState_GetThisThreadState, (void))                      \
+    X(int, PyGILState_Check, (void))                                      \
+    X(int, PyCode_Addr2Line, (const py_object *, int))                    \
+    X(int, PySys_AddAuditHook, (py_audit_hook *, void *))                 \
+    X(void, PyErr_GetExcInfo, (py_object **, py_object **, py_object **)) \
+    X(void, PyErr_Fetch, (py_object **, py_object **, py_object **))      \
+    X(void, PyErr_Restore, (py_object *, py_object *, py_object *))       \
+    X(void, PyErr_Clear, (void))                                          \
+    X(py_object *, PyObject_GetAttrString, (py_object *, const char *))   \
+    X(py_object *, PyTuple_GetItem, (py_object *, ssize_t))               \
+    X(const char *, PyUnicode_AsUTF8, (py_object *))                      \
+    X(long, PyLong_AsLong, (py_object *))                                 \
+    X(void, Py_DecRef, (py_object *))
+
+/* Byte offsets. */
+struct vt_python_layout {
+    int thread_frame;
+    int cframe_frame; /* -1, unless the thread points to a C frame that points to the frame */
+    int frame_previous, frame_code, frame_instruction;
+    int frame_owner; /* -1, unless the interpreter puts entry frames of its own on the stack */
+    int code_file, code_name, code_first_line, code_bytecode;
+    int string_length, string_state, string_ascii_data;
+    int string_kind_shift;
+};
+
+struct vt_python {
+    int minor;
+    char version[16];
+    const struct vt_python_layout *layout; /* NULL for a version that we do not know */
+    py_object *none;
+    int (*PyUnstable_InterpreterFrame_GetLine)(const void *frame);
+#define X(result, name, parameters) result(*name) parameters;
+    VT_PYTHON_FUNCTIONS(X)
+#undef X
+};
+
+/* NULL until an interpreter has been found. */
+const struct vt_python *vt_python(void);
+
+/* Called for every dlsym. Python looks up each extension module and ctypes function with the GIL
+ * held, which gives us a safe moment to attach, even to a libpython that was loaded late. */
+void vt_python_notice_lookup(const char *symbol);
+
+#endif

@@ -1,0 +1,76 @@
+#include "shim/stack/native_frame.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+extern const char __ehdr_start[] __attribute__((visibility("hidden"))); /* from the linker */
+
+static void find_build_id_in(const char *note, const char *end, size_t align, char *hex,
+                             size_t room)
+{
+    while (note + sizeof(ElfW(Nhdr)) <= end) {
+        const ElfW(Nhdr) *header = (const ElfW(Nhdr) *)note;
+        size_t value_at = (sizeof *header + header->n_namesz + align - 1) & ~(align - 1);
+        const unsigned char *value = (const unsigned char *)note + value_at;
+        if ((const char *)value + header->n_descsz > end)
+            return;
+        if (header->n_type == NT_GNU_BUILD_ID && header->n_namesz == 4 &&
+            memcmp(header + 1, "GNU", 4) == 0)
+            for (size_t i = 0; i < header->n_descsz && 2 * i + 2 < room; i++)
+                snprintf(hex + 2 * i, 3, "%02x", value[i]);
+        note += (value_at + header->n_descsz + align - 1) & ~(align - 1);
+    }
+}
+
+/* Only a header in the first page is certain to be mapped, and only a note that a readable segment
+ * covers: patchelf, which most wheels have been through, moves both about. */
+static void find_build_id(const ElfW(Ehdr) * elf, uintptr_t bias, char *hex, size_t room)
+{
+    if (memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 ||
+        elf->e_phoff + elf->e_phnum * sizeof(ElfW(Phdr)) > 4096)
+        return;
+    const ElfW(Phdr) *segments = (const ElfW(Phdr) *)((const char *)elf + elf->e_phoff);
+    const ElfW(Phdr) *end = segments + elf->e_phnum;
+    for (const ElfW(Phdr) *notes = segments; notes < end; notes++) {
+        for (const ElfW(Phdr) *load = segments; notes->p_type == PT_NOTE && load < end; load++) {
+            const char *start = (const char *)(bias + notes->p_vaddr);
+            if (load->p_type == PT_LOAD && load->p_flags & PF_R &&
+                load->p_vaddr <= notes->p_vaddr &&
+                notes->p_vaddr + notes->p_filesz <= load->p_vaddr + load->p_filesz)
+                find_build_id_in(start, start + notes->p_filesz, notes->p_align == 8 ? 8 : 4, hex,
+                                 room);
+        }
+    }
+}
+
+static void name_module(const char *loaded_as, char *path, size_t room)
+{
+    /* The analyzer may run elsewhere, so it needs more than a relative name. */
+    char directory[256] = "";
+    bool relative =
+        *loaded_as != '/' && strchr(loaded_as, '/') && getcwd(directory, sizeof directory);
+    if (*loaded_as)
+        snprintf(path, room, "%s%s%s", relative ? directory : "", relative ? "/" : "", loaded_as);
+    else if (readlink("/proc/self/exe", path, room - 1) < 0)
+        path[0] = '\0';
+}
+
+bool vt_native_frame_describe(const void *address, struct vt_frame_text *text)
+{
+    *text = (struct vt_frame_text){.position = (uintptr_t)address};
+    Dl_info info;
+    struct link_map *module;
+    /* After a call that never returns, the return address is already in the next function. */
+    if (!dladdr1((const char *)address - 1, &info, (void **)&module, RTLD_DL_LINKMAP))
+        return true;
+    if (info.dli_fbase == __ehdr_start)
+        return false;
+    text->position -= module->l_addr;
+    name_module(module->l_name, text->place, sizeof text->place);
+    snprintf(text->name, sizeof text->name, "%s", info.dli_sname ? info.dli_sname : "");
+    find_build_id(info.dli_fbase, module->l_addr, text->build_id, sizeof text->build_id);
+    return true;
+}

@@ -1,0 +1,203 @@
+#include "shim/writer/journal.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "shim/process.h"
+#include "shim/small_file.h"
+#include "shim/writer/definitions.h"
+#include "shim/writer/say.h"
+#include "shim/writer/trace_file.h"
+
+#define TICK_US 10000 /* times would be most of a trace if tensors had exact ones */
+#define TITLE_CHECK_US 1000000
+#define MAX_FACTS 512
+
+static struct {
+    bool ready, open, broken;
+    struct vt_stacks stacks;
+    struct vt_definitions written;
+    struct vt_ledger ledger;
+    struct vt_event facts[MAX_FACTS];
+    size_t fact_count;
+    uint64_t time_us, title_due_us;
+    uint64_t thread;
+} journal;
+
+static VT_THREAD_LOCAL uint64_t this_thread;
+
+static void prepare(void)
+{
+    if (journal.ready)
+        return;
+    journal.ready = true;
+    journal.stacks.rules = &vt_process.rules;
+    vt_ledger_init(&journal.ledger, &journal.stacks);
+}
+
+void vt_journal_out_of_memory(struct vt_locked locked)
+{
+    if (journal.broken)
+        return;
+    journal.broken = true;
+    vt_guard_close();
+    vt_trace_file_set_flag(locked, VT_HEADER_STOPPED);
+    vt_say("stopped tracing (out of host memory); the program runs on");
+}
+
+static void write_event(struct vt_locked locked, const struct vt_event *event)
+{
+    if (!vt_definitions_write(locked, &journal.written, &journal.stacks, event))
+        vt_journal_out_of_memory(locked);
+    vt_trace_file_append(locked, event);
+}
+
+static void restate(struct vt_locked locked, enum vt_record kind, const struct vt_map *map)
+{
+    const void *entry;
+    VT_MAP_EACH (map, entry) {
+        struct vt_event event = {.kind = kind};
+        memcpy(event.field, entry, map->entry_bytes);
+        write_event(locked, &event);
+    }
+}
+
+/* Makes a new chunk readable without the ones before it. */
+static void write_checkpoint(struct vt_locked locked)
+{
+    const struct vt_ledger *ledger = &journal.ledger;
+    vt_definitions_forget(&journal.written);
+    write_event(locked, &(struct vt_event){VT_CHECKPOINT, .events = ledger->events});
+    write_event(locked, &(struct vt_event){VT_TIME, .time_us = journal.time_us});
+    for (size_t i = 0; i < journal.fact_count; i++)
+        write_event(locked, &journal.facts[i]);
+    restate(locked, VT_BLOCK, &ledger->blocks);
+    restate(locked, VT_MAP, &ledger->mappings);
+    restate(locked, VT_TENSOR, &ledger->tensors);
+    for (uint64_t device = 0; device < VT_MAX_DEVICES; device++) {
+        for (uint64_t phase = 0; phase < VT_PHASES; phase++) {
+            const struct vt_usage *peak = &ledger->peaks[device][phase];
+            if (peak->driver_bytes || peak->tensor_bytes)
+                write_event(locked,
+                            &(struct vt_event){VT_PEAK, .peak = {device, phase, peak->driver_bytes,
+                                                                 peak->tensor_bytes}});
+        }
+    }
+    write_event(locked, &(struct vt_event){.kind = VT_CHECKPOINT_END});
+    journal.thread = 0;
+}
+
+void vt_journal_fact(struct vt_locked locked, enum vt_fact kind, uint64_t device, uint64_t number,
+                     const char *text)
+{
+    for (size_t i = 0; i < journal.fact_count; i++) {
+        const struct vt_event *known = &journal.facts[i];
+        if (known->fact.kind == kind && known->fact.device == device &&
+            strcmp(known->text, text) == 0)
+            return;
+    }
+    if (journal.fact_count == MAX_FACTS || !(text = strdup(text)))
+        return;
+    struct vt_event *fact = &journal.facts[journal.fact_count++];
+    *fact = (struct vt_event){VT_FACT, .fact = {kind, device, number}, .text = text};
+    vt_trace_file_append(locked, fact);
+}
+
+void vt_journal_blind_spot(const struct vt_guard *guard, const char *sentence)
+{
+    struct vt_locked locked = vt_lock(guard);
+    vt_journal_fact(locked, VT_FACT_BLIND_SPOT, 0, 0, sentence);
+    vt_unlock(locked);
+}
+
+static void open_trace(struct vt_locked locked)
+{
+    journal.open = true;
+    vt_trace_file_open(locked);
+    for (size_t i = 0; i < journal.fact_count; i++)
+        vt_trace_file_append(locked, &journal.facts[i]);
+    vt_journal_fact(locked, VT_FACT_COMMAND, 0, 0, vt_process.command);
+    for (char **entry = environ; entry && *entry; entry++) {
+        char name[64] = "";
+        size_t length = strcspn(*entry, "=");
+        memcpy(name, *entry, length < sizeof name ? length : 0);
+        if (vt_rules_find(&vt_process.rules, VT_RULE_ENV, name, NULL))
+            vt_journal_fact(locked, VT_FACT_ENVIRONMENT, 0, 0, *entry);
+    }
+}
+
+/* Workers name themselves after they start. Only the first word is safe to keep. */
+static void check_title(struct vt_locked locked)
+{
+    char title[256];
+    vt_read_small_file("/proc/self/cmdline", title, sizeof title);
+    title[strcspn(title, " ")] = '\0';
+    vt_journal_fact(locked, VT_FACT_TITLE, 0, 0, basename(title));
+    journal.title_due_us = journal.time_us + TITLE_CHECK_US;
+}
+
+/* Says when and on which thread the next event happens, if that has changed. */
+static void write_context(struct vt_locked locked, enum vt_record kind)
+{
+    bool exact = kind >= VT_FIRST_SIZED;
+    uint64_t now = vt_process_time(exact);
+    if (now >= journal.time_us + (exact ? 1 : TICK_US)) {
+        journal.time_us = now;
+        vt_trace_file_append(locked, &(struct vt_event){VT_TIME, .time_us = now});
+    }
+    if (!this_thread)
+        this_thread = (uint64_t)syscall(SYS_gettid);
+    if (journal.thread != this_thread) {
+        journal.thread = this_thread;
+        vt_trace_file_append(locked, &(struct vt_event){VT_THREAD, .id = this_thread});
+    }
+    if (exact && (now >= journal.title_due_us || kind == VT_EXCEPTION))
+        check_title(locked);
+}
+
+void vt_journal_record(struct vt_locked locked, const struct vt_event *event)
+{
+    if (journal.broken)
+        return;
+    prepare();
+    if (!journal.open)
+        open_trace(locked);
+    if (vt_trace_file_turn_chunk(locked))
+        write_checkpoint(locked);
+    write_context(locked, event->kind);
+    if (event->kind == VT_BLOCK || event->kind == VT_FAILURE)
+        vt_trace_file_set_flag(locked, VT_HEADER_USED_GPU);
+    write_event(locked, event);
+    if (!vt_ledger_apply(&journal.ledger, event))
+        vt_journal_out_of_memory(locked);
+}
+
+bool vt_journal_define(struct vt_locked locked, const struct vt_event *definition)
+{
+    (void)locked;
+    prepare();
+    return vt_stacks_define(&journal.stacks, definition);
+}
+
+const struct vt_ledger *vt_journal_ledger(struct vt_locked locked)
+{
+    (void)locked;
+    prepare();
+    return &journal.ledger;
+}
+
+bool vt_journal_is_open(struct vt_locked locked)
+{
+    (void)locked;
+    return journal.open;
+}
+
+void vt_journal_after_fork(void)
+{
+    if (journal.ready || journal.fact_count) /* or every fork would dirty these pages */
+        memset(&journal, 0, sizeof journal);
+    this_thread = 0;
+    vt_trace_file_after_fork();
+}

@@ -1,0 +1,308 @@
+/* No descriptor stays open, because programs close and reuse descriptors they know nothing about.
+ * The mapping keeps the file's flock alive instead, which tells readers that we still run. */
+#include "shim/writer/trace_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "common/codec.h"
+#include "shim/process.h"
+#include "shim/small_file.h"
+#include "shim/writer/say.h"
+
+#define COMPRESSION_LEVEL 3
+#define MAX_NAME_TRIES 1000
+
+static struct {
+    struct vt_header *header; /* the mapping; the tail follows */
+    bool writable;
+    pid_t pid;
+    ino_t inode;
+    uint32_t used; /* of the tail */
+    uint32_t sequence;
+    uint32_t chunk;
+    uint64_t slot_used;
+    struct vt_deltas deltas;
+    ZSTD_CCtx *zstd;
+    char *sealed;
+    char folder[PATH_MAX];
+    char path[PATH_MAX + 128];
+} file;
+
+static uint64_t start_ticks(void)
+{
+    char text[1024];
+    vt_read_small_file("/proc/self/stat", text, sizeof text);
+    const char *field = strrchr(text, ')'); /* the name before it may hold anything */
+    for (int i = 2; field && i < 22; i++)
+        field = strchr(field + 1, ' ');
+    return field ? strtoull(field, NULL, 10) : 0;
+}
+
+static struct vt_header new_header(void)
+{
+    uint64_t max_bytes = vt_process.max_bytes ? vt_process.max_bytes : VT_DEFAULT_MAX_MB * VT_MIB;
+    struct vt_header header = {
+        .version = VT_FORMAT_VERSION,
+        .slots = max_bytes < 16 * VT_MIB ? 4 : 8,
+        .pid = (uint32_t)getpid(),
+        .parent_pid = vt_process.parent_pid,
+        .start_us = vt_process.start_unix_us,
+        .start_ticks = start_ticks(),
+    };
+    memcpy(header.magic, VT_MAGIC, sizeof header.magic);
+    gethostname(header.host, sizeof header.host - 1);
+    header.tail_bytes = max_bytes < 16 * VT_MIB ? (uint32_t)(max_bytes / 64) : 256 << 10;
+    header.slot_bytes = (max_bytes - VT_HEADER_BYTES - header.tail_bytes) / header.slots;
+    return header;
+}
+
+static void name_file(const char *folder, const struct vt_header *header, int try)
+{
+    char host[VT_RUN_NAME_BYTES], repeat[16] = "";
+    vt_run_name(host, *header->host ? header->host : "host");
+    if (try)
+        snprintf(repeat, sizeof repeat, ".%d", try);
+    snprintf(file.path, sizeof file.path, "%s/%.64s-%u%s" VT_TRACE_SUFFIX, folder, host,
+             header->pid, repeat);
+}
+
+/* Writing past the limit would kill the process with SIGXFSZ. */
+static bool within_size_limit(uint64_t bytes)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur)
+        return true;
+    errno = EFBIG;
+    return false;
+}
+
+static bool map_new_file(int fd, const struct vt_header *header)
+{
+    size_t bytes = VT_HEADER_BYTES + header->tail_bytes;
+    struct stat status;
+    flock(fd, LOCK_EX | LOCK_NB);
+    /* Reserve the blocks: on a full disk a store into a hole raises SIGBUS. */
+    if (!within_size_limit(bytes) || pwrite(fd, header, sizeof *header, 0) < 0 ||
+        (errno = posix_fallocate(fd, 0, (off_t)bytes)) || fstat(fd, &status) != 0)
+        return false;
+    void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (mapping == MAP_FAILED)
+        return false;
+    madvise(mapping, bytes, MADV_DONTFORK);
+    file.inode = status.st_ino;
+    file.pid = getpid();
+    file.header = mapping;
+    return true;
+}
+
+static bool create_in(int place, const struct vt_header *header)
+{
+    if (!vt_place_make_run(&vt_process.places, place, vt_process.run, file.folder))
+        return false;
+    int fd = -1;
+    for (int try = 0; fd < 0 && try < MAX_NAME_TRIES; try++) {
+        name_file(file.folder, header, try);
+        fd = open(file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (fd < 0 && errno != EEXIST)
+            break;
+    }
+    bool mapped = fd >= 0 && map_new_file(fd, header);
+    int error = errno;
+    if (fd >= 0)
+        close(fd);
+    if (!mapped && fd >= 0)
+        unlink(file.path);
+    if (!mapped)
+        rmdir(file.folder);
+    errno = error;
+    return mapped;
+}
+
+void vt_trace_file_open(struct vt_locked locked)
+{
+    (void)locked;
+    if (!vt_process.max_bytes)
+        vt_say("VRAMTRACE_MAX_MB is not a positive whole number; using %d", VT_DEFAULT_MAX_MB);
+    struct vt_header header = new_header();
+    int first_error = 0;
+    for (int place = 0; place < VT_PLACES && !file.writable; place++) {
+        file.writable = create_in(place, &header);
+        if (place == 0 && !file.writable)
+            first_error = errno;
+    }
+    if (!file.writable)
+        vt_say("cannot write to %s (%s) or a temporary directory; recording no trace",
+               vt_process.places.dir[0], strerror(first_error));
+    else if (first_error)
+        vt_say("cannot write to %s (%s); tracing to %s", vt_process.places.dir[0],
+               strerror(first_error), file.folder);
+}
+
+void vt_trace_file_set_flag(struct vt_locked locked, enum vt_header_flag flag)
+{
+    (void)locked;
+    if (file.header)
+        file.header->flags |= flag;
+}
+
+static bool give_up(const char *reason)
+{
+    file.writable = false;
+    file.header->flags |= VT_HEADER_STOPPED;
+    vt_say("stopped writing %s (%s); the program runs on", file.path, reason);
+    return false;
+}
+
+static void commit(void)
+{
+    __atomic_store_n(&file.header->tail_state, (uint64_t)file.sequence << 32 | file.used,
+                     __ATOMIC_RELEASE);
+}
+
+static bool write_frame(size_t bytes)
+{
+    const struct vt_header *header = file.header;
+    uint64_t slot = file.chunk ? 1 + (file.chunk - 1) % (header->slots - 1) : 0;
+    uint64_t offset =
+        VT_HEADER_BYTES + header->tail_bytes + slot * header->slot_bytes + file.slot_used;
+    if (file.slot_used + bytes > header->slot_bytes)
+        return give_up("VRAMTRACE_MAX_MB is too small for what the program holds");
+    int fd = within_size_limit(offset + bytes)
+                 ? open(file.path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
+                 : -1;
+    if (fd < 0)
+        return give_up(strerror(errno));
+    struct stat status;
+    const char *trouble = NULL;
+    errno = ENOSPC; /* what a short write means */
+    if (fstat(fd, &status) != 0 || status.st_ino != file.inode)
+        trouble = "the file was replaced";
+    else if (pwrite(fd, file.sealed, bytes, (off_t)offset) != (ssize_t)bytes)
+        trouble = strerror(errno);
+    close(fd);
+    return !trouble || give_up(trouble);
+}
+
+/* The frame is written before the tail is reset, so a kill in between loses nothing. */
+static bool seal(void)
+{
+    struct vt_frame_header frame = {VT_FRAME_MAGIC, file.sequence, file.chunk, 0};
+    size_t bound = ZSTD_compressBound(file.header->tail_bytes);
+    if (!file.zstd) {
+        if (!(file.sealed = malloc(sizeof frame + bound)) || !(file.zstd = ZSTD_createCCtx()))
+            return give_up(strerror(ENOMEM));
+        ZSTD_CCtx_setParameter(file.zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+        ZSTD_CCtx_setParameter(file.zstd, ZSTD_c_checksumFlag, 1);
+    }
+    size_t bytes = ZSTD_compress2(file.zstd, file.sealed + sizeof frame, bound,
+                                  (char *)file.header + VT_HEADER_BYTES, file.used);
+    if (ZSTD_isError(bytes))
+        return give_up(ZSTD_getErrorName(bytes));
+    frame.bytes = (uint32_t)bytes;
+    memcpy(file.sealed, &frame, sizeof frame);
+    if (!write_frame(sizeof frame + bytes))
+        return false;
+    file.slot_used += sizeof frame + bytes;
+    file.sequence++;
+    file.used = 0;
+    file.deltas = (struct vt_deltas){0};
+    commit();
+    return true;
+}
+
+void vt_trace_file_append(struct vt_locked locked, const struct vt_event *event)
+{
+    (void)locked;
+    if (!file.writable || (file.used + VT_MAX_RECORD_BYTES > file.header->tail_bytes && !seal()))
+        return;
+    uint8_t *tail = (uint8_t *)file.header + VT_HEADER_BYTES;
+    file.used += (uint32_t)vt_encode(&file.deltas, event, tail + file.used);
+    if (event->kind == VT_TIME)
+        file.header->last_us = event->time_us;
+    commit();
+}
+
+bool vt_trace_file_turn_chunk(struct vt_locked locked)
+{
+    (void)locked;
+    /* Leave room for the records in the tail, and for an event that brings long new stacks. */
+    if (!file.writable ||
+        file.slot_used + 3 * (uint64_t)file.header->tail_bytes < file.header->slot_bytes || !seal())
+        return false;
+    file.chunk++;
+    file.slot_used = 0;
+    return true;
+}
+
+const char *vt_trace_file_folder(void)
+{
+    return file.header ? file.folder : NULL;
+}
+
+static bool run_folder(int place, char folder[PATH_MAX])
+{
+    return vt_place_is_usable(&vt_process.places, place) &&
+           snprintf(folder, PATH_MAX, "%s/%s", vt_process.places.dir[place], vt_process.run) <
+               PATH_MAX;
+}
+
+bool vt_trace_file_run_exists(void)
+{
+    char folder[PATH_MAX];
+    for (int place = 0; place < VT_PLACES; place++)
+        if (run_folder(place, folder) && vt_folder_has_trace(folder))
+            return true;
+    return false;
+}
+
+void vt_trace_file_mark_exit(int status)
+{
+    if (!file.header || file.pid != getpid())
+        return;
+    file.header->last_us = vt_process_time(true);
+    file.header->exit_status = status & 0xff;
+    __atomic_store_n(&file.header->end, VT_END_EXIT, __ATOMIC_RELEASE);
+}
+
+static void mark_exec_in(const char *folder)
+{
+    struct vt_header self = new_header(), old;
+    for (int try = 0; try < MAX_NAME_TRIES; try++) {
+        name_file(folder, &self, try);
+        int fd = open(file.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+        if (fd < 0)
+            return;
+        if (pread(fd, &old, sizeof old, 0) == sizeof old && old.start_ticks == self.start_ticks &&
+            old.end == VT_END_NONE && memcmp(old.magic, VT_MAGIC, sizeof old.magic) == 0 &&
+            within_size_limit(sizeof old)) {
+            old.end = VT_END_EXEC;
+            old.last_us = self.start_us - old.start_us;
+            if (pwrite(fd, &old, sizeof old, 0) < 0)
+                try = MAX_NAME_TRIES;
+        }
+        close(fd);
+    }
+}
+
+void vt_trace_file_mark_exec(void)
+{
+    char folder[PATH_MAX];
+    for (int place = 0; place < VT_PLACES && !file.header; place++)
+        if (run_folder(place, folder))
+            mark_exec_in(folder);
+}
+
+void vt_trace_file_after_fork(void)
+{
+    memset(&file, 0, sizeof file); /* the mapping itself is not inherited */
+}

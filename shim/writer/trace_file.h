@@ -1,0 +1,31 @@
+/* This process's .vrt file, laid out as in vramtrace/format.h.
+ * On any trouble it says so once and takes no more records; the callers need not check. */
+#ifndef VT_TRACE_FILE_H
+#define VT_TRACE_FILE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/event.h"
+#include "shim/guard.h"
+
+void vt_trace_file_open(struct vt_locked locked);
+void vt_trace_file_append(struct vt_locked locked, const struct vt_event *event);
+void vt_trace_file_set_flag(struct vt_locked locked, enum vt_header_flag flag);
+
+/* Between events: moves on to the next slot if this one is nearly full, and then returns true. */
+bool vt_trace_file_turn_chunk(struct vt_locked locked);
+
+/* The run's folder, or NULL if there is no trace. */
+const char *vt_trace_file_folder(void);
+
+/* Whether any process of this run has a trace. */
+bool vt_trace_file_run_exists(void);
+
+/* Takes no lock, and is safe in a signal handler or after vfork. */
+void vt_trace_file_mark_exit(int status);
+/* If this process was traced before it called exec, closes that trace. */
+void vt_trace_file_mark_exec(void);
+void vt_trace_file_after_fork(void);
+
+#endif
