@@ -1,5 +1,71 @@
 BUILD ?= build
+PREFIX ?= /usr/local
 CACHE := $(or $(VRAMTRACE_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/vramtrace)
+export VRAMTRACE_CACHE := $(CACHE)
+
 CFLAGS ?= -O2 -g
 BASE_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Werror
--include tests/sim/sim.mk
+INCLUDES := -I. -Iinclude
+COMPILE = $(CC) $(BASE_CFLAGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -MMD -MP
+
+COMMON_SOURCES := $(wildcard common/*.c)
+SHIM_SOURCES := $(wildcard shim/*.c shim/*/*.c shim/*/*.S)
+ANALYZER_SOURCES := $(wildcard analyzer/*.c analyzer/*/*.c)
+RULES := $(sort $(wildcard common/rules/*.rules))
+
+objects = $(patsubst %,$(BUILD)/obj/%.o,$1)
+COMMON_OBJECTS := $(call objects,$(COMMON_SOURCES) builtin_rules.c)
+ANALYZER_LIBS := -lzstd -ljansson -lelf -liberty -lutil
+
+.PHONY: all help setup install uninstall clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/libvramtrace.so $(BUILD)/vramtrace ## Build the shim and the analyzer
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+setup: ## Install what building and testing need (Debian, Ubuntu)
+	@scripts/setup
+
+# In `make -j setup test`, nothing may compile before the packages are there.
+ifneq ($(filter setup,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
+
+$(BUILD)/obj/%.o: %
+	@mkdir -p $(@D)
+	$(COMPILE) -fPIC -fvisibility=hidden -c -o $@ $<
+
+$(BUILD)/obj/builtin_rules.c.o: $(RULES) common/rules
+	@mkdir -p $(@D)
+	{ echo 'const char vt_builtin_rules[] ='; \
+	  sed -e '/^#/d; /^$$/d; s/[\\"?]/\\&/g; s/.*/"&\\n"/' $(RULES); echo ';'; } >$(@:.o=)
+	$(COMPILE) -fPIC -fvisibility=hidden -c -o $@ $(@:.o=)
+
+# zstd is linked in and hidden, so that it cannot displace the host's own copy. Binding everything
+# at load keeps the dynamic linker out of our hooks.
+$(BUILD)/libvramtrace.so: $(call objects,$(SHIM_SOURCES)) $(COMMON_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ -l:libzstd.a -pthread -ldl \
+		-Wl,-soname,$(@F),--exclude-libs,ALL,--gc-sections,-z,defs,-z,now,-z,nodelete
+
+$(BUILD)/vramtrace: $(call objects,$(ANALYZER_SOURCES)) $(COMMON_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(ANALYZER_LIBS)
+
+install: all ## Install under PREFIX (default /usr/local)
+	install -D -m 755 $(BUILD)/vramtrace $(DESTDIR)$(PREFIX)/bin/vramtrace
+	install -D -m 755 $(BUILD)/libvramtrace.so $(DESTDIR)$(PREFIX)/lib/libvramtrace.so
+	$(if $(DESTDIR),,-ldconfig)
+
+uninstall: ## Remove what install put there
+	rm -f $(DESTDIR)$(PREFIX)/bin/vramtrace $(DESTDIR)$(PREFIX)/lib/libvramtrace.so
+	$(if $(DESTDIR),,-ldconfig)
+
+clean: ## Remove the build
+	rm -rf $(BUILD)
+
+include tests/sim/sim.mk
+include examples/examples.mk
+-include tests/tests.mk
+-include $(wildcard $(addsuffix /*.d,$(BUILD)/obj/* $(BUILD)/obj/*/* $(BUILD)/obj/*/*/*))

@@ -1,0 +1,71 @@
+#include "analyzer/cli/cli.h"
+
+#include <getopt.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "analyzer/words.h"
+
+#define FIRST_LONG_CODE 256
+
+int cli_error(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("vramtrace: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    return EXIT_TROUBLE;
+}
+
+bool cli_is_unicode(void)
+{
+    return setlocale(LC_CTYPE, "") && strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+}
+
+static void print_help(const struct cli_command *command)
+{
+    printf("Usage: vramtrace %s [options] %s\n\n%s\n\n%s\n\nOptions:\n", command->name,
+           command->operands, command->summary, command->details);
+    for (const struct cli_option *option = command->options; option->name; option++)
+        printf("  %-4s%-18s %s\n", option->letter ? arena_format("-%c,", option->letter) : "",
+               arena_format("--%s %s", option->name, option->value ? option->value : ""),
+               option->help);
+}
+
+int cli_dispatch(const struct cli_command *command, int argc, char **argv)
+{
+    struct option longs[MAX_OPTIONS + 2] = {{"help", no_argument, NULL, 'h'}};
+    const char *shorts = command->takes_command ? "+:h" : ":h";
+    int count = 0;
+    for (const struct cli_option *option = command->options; option->name; option++) {
+        longs[++count] = (struct option){
+            option->name, option->value != NULL, NULL,
+            option->letter ? option->letter : FIRST_LONG_CODE + (int)(option - command->options)};
+        if (option->letter)
+            shorts = arena_format("%s%c%s", shorts, option->letter, option->value ? ":" : "");
+    }
+
+    const char *values[MAX_OPTIONS] = {0};
+    for (int code; (code = getopt_long(argc, argv, shorts, longs, NULL)) != -1;) {
+        if (code == 'h') {
+            print_help(command);
+            return 0;
+        }
+        if (code == ':')
+            return cli_error("%s needs a value", printable(argv[optind - 1]));
+        if (code == '?')
+            return cli_error("unknown option %s; see 'vramtrace %s --help'",
+                             printable(optopt && optopt < FIRST_LONG_CODE
+                                           ? arena_format("-%c", optopt)
+                                           : argv[optind - 1]),
+                             command->name);
+        for (int i = 0; i < count; i++)
+            if (longs[i + 1].val == code)
+                values[i] = optarg ? optarg : "";
+    }
+    return command->run(values, argv + optind, argc - optind);
+}

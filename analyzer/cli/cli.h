@@ -1,0 +1,39 @@
+/* The commands, and the one table per command from which both its parsing and its help come. */
+#ifndef VT_CLI_H
+#define VT_CLI_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "analyzer/report.h"
+
+#define EXIT_CHECK_FAILED 1
+#define EXIT_TROUBLE 2
+#define MAX_OPTIONS 8
+
+struct cli_option {
+    const char *name;
+    char letter;       /* or 0 */
+    const char *value; /* its name in the help, or NULL for a switch */
+    const char *help;
+};
+
+struct cli_command {
+    const char *name, *operands, *summary, *details;
+    bool takes_command; /* its operands are another program's command line */
+    struct cli_option options[MAX_OPTIONS];
+    /* `values` has each option's value by position: "" for a switch, NULL if it was not given. */
+    int (*run)(const char *const *values, char **operands, int count);
+};
+
+extern const struct cli_command report_command, run_command;
+
+/* Parses `argv`, which starts at the command's name, and runs it. */
+int cli_dispatch(const struct cli_command *command, int argc, char **argv);
+
+/* Prints "vramtrace: ..." and returns EXIT_TROUBLE. */
+int cli_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+bool cli_is_unicode(void);
+
+#endif

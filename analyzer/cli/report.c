@@ -1,0 +1,71 @@
+/* vramtrace report */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/cli/cli.h"
+#include "analyzer/diagnose/diagnose.h"
+#include "analyzer/render/render.h"
+#include "analyzer/words.h"
+#include "common/places.h"
+
+enum { FORMAT, OUTPUT, VERBOSE, CHECK, ATTEMPT };
+
+static renderer *renderer_for(const char *format)
+{
+    if (!format || strcmp(format, "text") == 0)
+        return render_text;
+    return strcmp(format, "json") == 0 ? render_json : NULL;
+}
+
+static int write_report(const struct report *report, renderer *render, const char *const *values)
+{
+    const char *path = values[OUTPUT] && strcmp(values[OUTPUT], "-") != 0 ? values[OUTPUT] : NULL;
+    FILE *out = path ? fopen(path, "w") : stdout;
+    if (out)
+        render(report, (struct render_options){values[VERBOSE], cli_is_unicode()}, out);
+    if (!out || ferror(out) | fclose(out))
+        return cli_error("cannot write %s: %s", path ? printable(path) : "the report",
+                         strerror(errno));
+    return values[CHECK] && report->verdict.outcome != VT_OUTCOME_OK ? EXIT_CHECK_FAILED : 0;
+}
+
+static int run(const char *const *values, char **paths, int count)
+{
+    renderer *render = renderer_for(values[FORMAT]);
+    if (!render)
+        return cli_error("unknown format '%s'; use text or json", printable(values[FORMAT]));
+    if (values[OUTPUT] && vt_is_trace_name(values[OUTPUT]))
+        return cli_error("will not write a report over a trace: %s", printable(values[OUTPUT]));
+    char *end = "";
+    long attempt = values[ATTEMPT] ? strtol(values[ATTEMPT], &end, 10) : 0;
+    if (values[ATTEMPT] && (*end || attempt < 1))
+        return cli_error("--attempt takes a number from 1, not '%s'", printable(values[ATTEMPT]));
+
+    struct discovery found;
+    struct report report;
+    const char *problem = discover(&found, (const char *const *)paths, (size_t)count);
+    if (problem || (problem = diagnose(&found, (size_t)attempt, &report)))
+        return cli_error("%s", problem);
+    LIST_EACH (report.warnings, warning)
+        fprintf(stderr, "vramtrace: warning: %s\n", *warning);
+    return write_report(&report, render, values);
+}
+
+const struct cli_command report_command = {
+    .name = "report",
+    .operands = "[PATH...]",
+    .summary = "Say how a traced run ended, and where the GPU's memory was.",
+    .details = "PATH is a directory of runs, a run's folder or a .vrt file; several are merged.\n"
+               "The default is $VRAMTRACE_DIR, or ./vramtrace-runs.\n"
+               "Exit status: 0 if there is a report, whatever it says; 2 if there is none.",
+    .options =
+        {
+            [FORMAT] = {"format", 0, "FORMAT", "text (the default) or json"},
+            [OUTPUT] = {"output", 'o', "FILE", "write to FILE instead of standard output"},
+            [VERBOSE] = {"verbose", 'v', NULL, "show the whole stack, every GPU and every process"},
+            [CHECK] = {"check", 0, NULL, "exit with status 1 unless the outcome is ok"},
+            [ATTEMPT] = {"attempt", 0, "N", "report on the Nth attempt instead of the newest"},
+        },
+    .run = run,
+};

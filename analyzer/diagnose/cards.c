@@ -1,0 +1,170 @@
+/* What is on a card besides the traced processes' blocks: the driver's reserve, other processes,
+ * and whatever no event explains. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/diagnose/case.h"
+
+/* Less than this in nobody's name is the driver's own overhead, not a hidden neighbour. */
+#define UNLISTED_NOISE (64 * (int64_t)VT_MIB)
+
+static bool used_device(const struct process *process, int ordinal)
+{
+    bool used = process->devices[ordinal].uuid != NULL;
+    for (int phase = 0; phase < VT_PHASES; phase++)
+        used |= process->ledger.peaks[ordinal][phase].driver_bytes > 0;
+    return used;
+}
+
+static int by_place(const void *a, const void *b)
+{
+    const struct card *left = a, *right = b;
+    int order = strverscmp(left->host, right->host);
+    if (!order)
+        order = COMPARE(left->facts.index, right->facts.index);
+    return order ? order : COMPARE(left->ordinal, right->ordinal);
+}
+
+/* By UUID, since CUDA_VISIBLE_DEVICES gives each process its own ordinals. */
+static int find_card(const struct case_file *file, const struct process *process, int ordinal)
+{
+    const char *uuid = process->devices[ordinal].uuid ? process->devices[ordinal].uuid : "";
+    LIST_EACH (file->cards, card)
+        if (strcmp(card->host, process->trace.host) == 0 && strcmp(card->facts.uuid, uuid) == 0 &&
+            (*uuid || card->ordinal == ordinal))
+            return (int)(card - file->cards.items);
+    return -1;
+}
+
+void case_find_cards(struct case_file *file)
+{
+    LIST_EACH (file->members, member) {
+        const struct process *process = &(*member)->process;
+        for (int ordinal = 0; ordinal < VT_MAX_DEVICES; ordinal++) {
+            if (!used_device(process, ordinal) || find_card(file, process, ordinal) >= 0)
+                continue;
+            struct device_facts facts = process->devices[ordinal];
+            *LIST_ADD(file->cards) = (struct card){
+                .host = process->trace.host,
+                .facts = facts.uuid ? facts : (struct device_facts){.uuid = "", .index = -1},
+                .ordinal = ordinal,
+                .baseline = UNKNOWN,
+            };
+        }
+    }
+    LIST_SORT(file->cards, by_place);
+    LIST_EACH (file->members, member)
+        for (int ordinal = 0; ordinal < VT_MAX_DEVICES; ordinal++)
+            (*member)->cards[ordinal] = used_device(&(*member)->process, ordinal)
+                                            ? find_card(file, &(*member)->process, ordinal)
+                                            : -1;
+}
+
+static int64_t bytes_of(const struct member *member, int card)
+{
+    uint64_t bytes = 0;
+    for (int ordinal = 0; !member->gone && ordinal < VT_MAX_DEVICES; ordinal++)
+        if (member->cards[ordinal] == card)
+            bytes += member->process.ledger.usage[ordinal].driver_bytes;
+    return (int64_t)(bytes & SIZE_MASK);
+}
+
+int64_t case_traced_bytes(const struct case_file *file, int card)
+{
+    int64_t bytes = 0;
+    LIST_EACH (file->members, member)
+        bytes += bytes_of(*member, card);
+    return bytes;
+}
+
+static int64_t listed_bytes(const struct member *sampler, const struct member *member)
+{
+    LIST_EACH (sampler->occupants, occupant)
+        if (occupant->pid == member->process.trace.header.pid)
+            return occupant->bytes;
+    return 0;
+}
+
+/* A killed process leaves no record of when it died, but the card shows that it has. */
+static void notice_deaths(struct case_file *file, const struct member *sampler, int card,
+                          int64_t used)
+{
+    LIST_EACH (file->members, member) {
+        const struct trace *trace = &(*member)->process.trace;
+        if (*member == sampler || trace_end_us(trace) >= sampler->process.time_us)
+            continue;
+        bool vanished = listed_bytes(sampler, sampler) ? !listed_bytes(sampler, *member)
+                                                       : case_traced_bytes(file, card) > used;
+        (*member)->gone |= !trace_was_killed(trace) || (bytes_of(*member, card) && vanished);
+    }
+}
+
+static bool is_traced(const struct case_file *file, const struct card *card, int64_t pid)
+{
+    LIST_EACH (file->members, member)
+        if ((*member)->process.trace.header.pid == pid && !(*member)->gone &&
+            strcmp((*member)->process.trace.host, card->host) == 0)
+            return true;
+    return false;
+}
+
+/* Returns the bytes that the driver lists for them. */
+static int64_t name_neighbours(const struct case_file *file, const struct member *sampler,
+                               struct card *card)
+{
+    int64_t bytes = 0;
+    LIST_EACH (sampler->occupants, occupant) {
+        if (!is_traced(file, card, occupant->pid)) {
+            *LIST_ADD(card->neighbours) = *occupant;
+            bytes += occupant->bytes;
+        }
+    }
+    return bytes;
+}
+
+static int64_t others_by_listing(const struct case_file *file, const struct member *sampler,
+                                 int index, int64_t used)
+{
+    int64_t named = name_neighbours(file, sampler, &file->cards.items[index]);
+    int64_t unlisted = used - named; /* such as processes in other containers */
+    LIST_EACH (file->members, member) {
+        int64_t traced = bytes_of(*member, index), listed = listed_bytes(sampler, *member);
+        if (strcmp((*member)->process.trace.host, sampler->process.trace.host) == 0)
+            unlisted -= listed > traced && !(*member)->gone ? listed : traced;
+    }
+    return named + (unlisted > UNLISTED_NOISE ? unlisted : 0);
+}
+
+void case_take_sample(struct case_file *file, struct member *sampler,
+                      const struct vt_sample *sample)
+{
+    int index = sampler->cards[sample->device];
+    if (index < 0)
+        return;
+    struct card *card = &file->cards.items[index];
+    card->sampled = true;
+    card->by_nvml = sample->flags & VT_SAMPLE_NVML;
+    card->total = (int64_t)(sample->total & SIZE_MASK);
+    card->reserved = (int64_t)(sample->reserved & SIZE_MASK);
+    int64_t used = card->total - (int64_t)(sample->free & SIZE_MASK) - card->reserved;
+    notice_deaths(file, sampler, index, used);
+    int64_t traced = case_traced_bytes(file, index);
+    int64_t unexplained = used > traced ? used - traced : 0;
+    if (sample->flags & VT_SAMPLE_BASELINE && card->baseline == UNKNOWN)
+        card->baseline = unexplained;
+
+    card->neighbours.count = 0;
+    card->by_baseline = false;
+    if (listed_bytes(sampler, sampler)) {
+        card->others = others_by_listing(file, sampler, index, used);
+    } else if (!traced && card->baseline != UNKNOWN) { /* nothing there can be ours */
+        name_neighbours(file, sampler, card);
+        card->others = unexplained;
+    } else { /* the list is empty, or its pids are another namespace's */
+        card->others = card->baseline;
+        card->by_baseline = true;
+    }
+    if (card->others > unexplained)
+        card->others = unexplained;
+    card->untracked = unexplained - (card->others == UNKNOWN ? 0 : card->others);
+}

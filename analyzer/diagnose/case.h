@@ -1,0 +1,64 @@
+/* One attempt while it is being worked out, and the steps of that work, in order. */
+#ifndef VT_CASE_H
+#define VT_CASE_H
+
+#include "analyzer/diagnose/fate.h"
+#include "analyzer/report.h"
+
+/* No real size has more bits. Cutting a damaged one down keeps sums from overflowing. */
+#define SIZE_MASK ((UINT64_C(1) << 50) - 1)
+
+struct member {
+    struct process process;
+    struct fate fate;
+    int cards[VT_MAX_DEVICES]; /* for each ordinal, a position in the case's list, or -1 */
+
+    struct moment stop;                      /* how far to replay */
+    bool gone;                               /* it has ended by now, and holds nothing */
+    LIST(struct report_neighbour) occupants; /* for its next sample */
+};
+
+/* A physical device, which several processes may know by different ordinals. */
+struct card {
+    const char *host;
+    struct device_facts facts;
+    int ordinal;
+
+    /* As of the latest sample. */
+    bool sampled, by_nvml;
+    bool by_baseline; /* the driver's list of processes was no use */
+    int64_t total, reserved, others, untracked;
+    int64_t baseline; /* in use before the attempt's first context, or UNKNOWN */
+    LIST(struct report_neighbour) neighbours;
+};
+
+struct case_file {
+    LIST(struct member *) members;
+    LIST(struct card) cards;
+
+    /* The verdict. */
+    enum vt_outcome outcome;
+    struct member *culprit;          /* the process that it is about, or NULL */
+    const struct incident *incident; /* or NULL */
+};
+
+/* verdict.c: picks, among the processes' fates, the one that the others followed from. */
+void case_decide(struct case_file *file);
+
+/* cards.c */
+void case_find_cards(struct case_file *file);
+/* What the traced processes hold on a card at this point of the replay. */
+int64_t case_traced_bytes(const struct case_file *file, int card);
+void case_take_sample(struct case_file *file, struct member *sampler,
+                      const struct vt_sample *sample);
+
+/* replay.c: brings every process and card to the moment that the report shows. */
+void case_replay(struct case_file *file);
+
+/* devices.c, sites.c, limits.c: each fills its part of the report. */
+void case_report_devices(const struct case_file *file, struct report *report);
+void case_report_sites(const struct case_file *file, struct report *report);
+struct report_stack case_report_stack(const struct vt_stacks *stacks, uint64_t site);
+void case_report_limits(const struct case_file *file, struct report *report);
+
+#endif

@@ -1,0 +1,81 @@
+/* Each card's ledger:
+ *   stages + allocator cache + other processes + reserve + untracked + free - spilled = total */
+#include <stdlib.h>
+
+#include "analyzer/diagnose/case.h"
+
+static void add_process(struct report_device *device, const struct member *member, int ordinal)
+{
+    const struct vt_ledger *ledger = &member->process.ledger;
+    if (!vt_holdings_sum(ledger, (unsigned)ordinal, device->accounts))
+        out_of_memory();
+    for (int phase = 0; phase < VT_PHASES; phase++) {
+        device->peaks[phase].driver_bytes += ledger->peaks[ordinal][phase].driver_bytes;
+        device->peaks[phase].tensor_bytes += ledger->peaks[ordinal][phase].tensor_bytes;
+    }
+}
+
+/* Takes up to `*excess` out of `*bytes`. */
+static void give_way(int64_t *bytes, int64_t *excess)
+{
+    int64_t taken = *bytes < *excess ? *bytes : *excess;
+    if (taken > 0) {
+        *bytes -= taken;
+        *excess -= taken;
+    }
+}
+
+/* The sample may be a little older than the moment shown, so free memory is what remains. If our
+ * own blocks have outgrown that, it was the others that gave way. */
+static void balance(struct report_device *device, const struct card *card)
+{
+    device->total = card->total;
+    device->reserved = card->by_nvml ? card->reserved : UNKNOWN;
+    device->other_processes = card->others;
+    device->untracked = card->untracked;
+    int64_t excess = (int64_t)(device->traced & SIZE_MASK) + card->reserved + card->untracked +
+                     (card->others == UNKNOWN ? 0 : card->others) - card->total;
+    give_way(&device->untracked, &excess);
+    give_way(&device->other_processes, &excess);
+    device->free = excess < 0 ? -excess : 0;
+    device->spilled = excess > 0 ? excess : 0;
+}
+
+static int by_bytes(const void *a, const void *b)
+{
+    return COMPARE(((const struct report_neighbour *)b)->bytes,
+                   ((const struct report_neighbour *)a)->bytes);
+}
+
+void case_report_devices(const struct case_file *file, struct report *report)
+{
+    LIST_EACH (file->cards, card) {
+        struct report_device *device = LIST_ADD(report->devices);
+        *device = (struct report_device){
+            .host = card->host,
+            .uuid = *card->facts.uuid ? card->facts.uuid : NULL,
+            .name = card->facts.name,
+            .driver = card->facts.driver,
+            .index = card->facts.index >= 0 ? card->facts.index : card->ordinal,
+        };
+        for (size_t i = 0; i < file->members.count; i++) {
+            const struct member *member = file->members.items[i];
+            for (int ordinal = 0; !member->gone && ordinal < VT_MAX_DEVICES; ordinal++) {
+                if (member->cards[ordinal] != card - file->cards.items)
+                    continue;
+                add_process(device, member, ordinal);
+                *LIST_ADD(device->processes) = i;
+            }
+        }
+        for (int account = 0; account <= VT_ACCOUNT_CACHE; account++)
+            device->traced += device->accounts[account];
+
+        device->total = device->free = device->reserved = UNKNOWN;
+        device->other_processes = device->untracked = device->spilled = UNKNOWN;
+        if (card->sampled)
+            balance(device, card);
+        LIST_EACH (card->neighbours, neighbour)
+            *LIST_ADD(device->neighbours) = *neighbour;
+        LIST_SORT(device->neighbours, by_bytes);
+    }
+}

@@ -1,0 +1,181 @@
+#include "analyzer/diagnose/diagnose.h"
+
+#include <time.h>
+
+#include "analyzer/diagnose/case.h"
+#include "analyzer/words.h"
+
+/* A program whose stacks never say that it serves counts as started after this long. */
+#define LONGEST_START_S 900
+
+bool outcome_is_failure(enum vt_outcome outcome)
+{
+    return outcome != VT_OUTCOME_OK && outcome != VT_OUTCOME_RUNNING;
+}
+
+static const char *reading_trouble(const struct process *process)
+{
+    const struct trace *trace = &process->trace;
+    if (process->cursor.lost_end)
+        return "the trace is truncated or damaged, and its end is lost; this is the readable part";
+    if (process->cursor.damaged)
+        return "part of the trace is damaged and was skipped";
+    if (trace->header.flags & VT_HEADER_STOPPED)
+        return "recording stopped before the program did; this is the part before that";
+    if (trace->file_bytes < VT_HEADER_BYTES + trace->header.tail_bytes)
+        return "the trace is truncated, but only spare room was cut off";
+    return NULL;
+}
+
+static void read_members(struct case_file *file, const struct attempt *attempt,
+                         const struct vt_rules *rules, struct report *report)
+{
+    LIST_EACH (attempt->traces, trace) {
+        struct member *member = arena_alloc(sizeof *member);
+        const char *problem = process_open(&member->process, trace, rules);
+        if (!problem) {
+            fate_judge(&member->fate, &member->process);
+            report->events += member->process.ledger.events;
+            *LIST_ADD(file->members) = member;
+            problem = reading_trouble(&member->process);
+        }
+        if (problem)
+            *LIST_ADD(report->warnings) = printable(arena_format("%s: %s", trace->path, problem));
+    }
+}
+
+static void report_process(const struct member *member, struct report_process *out)
+{
+    const struct process *process = &member->process;
+    const struct vt_header *header = &process->trace.header;
+    static const char *const ends[] = {"killed", "exited", "exec"};
+    *out = (struct report_process){
+        .host = process->trace.host,
+        .title = process->title,
+        .command = process->command,
+        .python = process->python,
+        .trace = printable(process->trace.path),
+        .environment = process->environment,
+        .pid = header->pid,
+        .parent_pid = header->parent_pid,
+        .exit_status = header->end == VT_END_EXIT ? header->exit_status & 0xff : UNKNOWN,
+        .end = process->trace.running ? "running" : ends[header->end],
+        .outcome = member->fate.outcome,
+        .memory = process->host,
+    };
+    for (int ordinal = 0; !member->gone && ordinal < VT_MAX_DEVICES; ordinal++)
+        out->traced += process->ledger.usage[ordinal].driver_bytes;
+}
+
+/* The card of a failed call or, failing that, the only one that could be meant; else -1. */
+static int card_at_fault(const struct case_file *file)
+{
+    if (file->incident && file->incident->function)
+        return file->culprit->cards[file->incident->failure.device];
+    int only = -1;
+    for (int ordinal = 0; ordinal < VT_MAX_DEVICES; ordinal++) {
+        if (file->culprit->cards[ordinal] >= 0 && only >= 0)
+            return -1;
+        if (file->culprit->cards[ordinal] >= 0)
+            only = file->culprit->cards[ordinal];
+    }
+    return only < 0 && file->cards.count == 1 ? 0 : only;
+}
+
+static void report_verdict(const struct case_file *file, struct report *report)
+{
+    struct report_verdict *verdict = &report->verdict;
+    *verdict = (struct report_verdict){.outcome = file->outcome, .requested = UNKNOWN};
+    for (size_t i = 0; i < file->members.count; i++) {
+        verdict->recovered += file->members.items[i]->fate.recovered;
+        if (file->members.items[i] == file->culprit)
+            verdict->process = &report->processes.items[i];
+    }
+    if (!file->culprit)
+        return;
+    int card = card_at_fault(file);
+    verdict->device = card < 0 ? NULL : &report->devices.items[card];
+    verdict->phase = file->culprit->fate.last_phase;
+
+    const struct incident *incident = file->incident;
+    if (!incident)
+        return;
+    verdict->has_stage = file->outcome == VT_OUTCOME_OOM || file->outcome == VT_OUTCOME_REFUSED;
+    verdict->stage = incident->tags.stage;
+    verdict->phase = incident->tags.phase;
+    verdict->function = incident->function;
+    verdict->exception = incident->exception;
+    verdict->message = incident->message;
+    verdict->refusal = incident->says ? printable(incident->says) : NULL;
+    verdict->of_addresses = incident->failure.flags & VT_ADDRESSES;
+    if (incident->failure.size)
+        verdict->requested = (int64_t)(incident->failure.size & INT64_MAX);
+    verdict->stack = case_report_stack(&file->culprit->process.stacks, incident->site);
+}
+
+static bool is_starting(const struct case_file *file, const struct attempt *attempt)
+{
+    bool served = false;
+    LIST_EACH (file->members, member)
+        served |= (*member)->fate.served;
+    return file->outcome == VT_OUTCOME_RUNNING && !served &&
+           (uint64_t)time(NULL) < attempt->start_us / 1000000 + LONGEST_START_S;
+}
+
+static const char *diagnose_attempt(const struct discovery *found, size_t number,
+                                    const struct vt_rules *rules, struct report *report,
+                                    bool *starting)
+{
+    const struct attempt *attempt = &found->attempts.items[number - 1];
+    *report = (struct report){
+        .run = printable(attempt->traces.items[0].run),
+        .attempt = number,
+        .attempts = found->attempts.count,
+        .start_us = attempt->start_us,
+    };
+    struct case_file file = {0};
+    read_members(&file, attempt, rules, report);
+    if (!file.members.count)
+        return report->warnings.items[0];
+    LIST_EACH (found->warnings, warning)
+        *LIST_ADD(report->warnings) = *warning;
+
+    case_decide(&file);
+    case_find_cards(&file);
+    case_replay(&file);
+    LIST_EACH (file.members, member)
+        report_process(*member, LIST_ADD(report->processes));
+    case_report_devices(&file, report);
+    report_verdict(&file, report);
+    case_report_sites(&file, report);
+    case_report_limits(&file, report);
+    *starting = is_starting(&file, attempt);
+    LIST_EACH (file.members, member)
+        process_close(&(*member)->process);
+    return NULL;
+}
+
+const char *diagnose(const struct discovery *found, size_t wanted, struct report *report)
+{
+    size_t count = found->attempts.count;
+    if (wanted > count)
+        return arena_format("there is no attempt %zu; found %s", wanted,
+                            plural(count, "attempt", "attempts"));
+    struct vt_rules rules;
+    struct vt_rules_error error;
+    if (!vt_rules_parse(&rules, vt_builtin_rules, &error))
+        return arena_format("built-in rules, line %u: %s", error.line, error.reason);
+
+    bool starting = false;
+    const char *problem =
+        diagnose_attempt(found, wanted ? wanted : count, &rules, report, &starting);
+    struct report before;
+    if (!problem && !wanted && starting && count > 1 &&
+        !diagnose_attempt(found, count - 1, &rules, &before, &starting) &&
+        outcome_is_failure(before.verdict.outcome)) {
+        *report = before;
+        report->newer_is_starting = true;
+    }
+    vt_rules_free(&rules);
+    return problem;
+}

@@ -1,0 +1,205 @@
+#include "analyzer/diagnose/fate.h"
+
+#include <string.h>
+
+#include "analyzer/words.h"
+
+#define SECOND UINT64_C(1000000)
+/* Other threads keep allocating for a moment while a process dies. */
+#define OTHER_THREADS_US (2 * SECOND)
+/* Clean-up code may allocate between a failure and the report of its exception. */
+#define UNWINDING_US (5 * SECOND)
+/* An end that comes later than this after a failure has another reason. */
+#define AFTERMATH_US (60 * SECOND)
+
+static struct incident incident_now(const struct process *process, enum vt_outcome outcome,
+                                    uint64_t site)
+{
+    return (struct incident){
+        .outcome = outcome,
+        .moment = {process->position, process->time_us},
+        .thread = process->thread,
+        .site = site,
+        .tags = vt_stacks_site(&process->stacks, site)->tags,
+    };
+}
+
+static void replace_memory_incident(struct fate *fate, struct incident incident)
+{
+    if (fate->memory.went_on && fate->memory.moment.position != incident.moment.position)
+        fate->recovered++;
+    fate->memory = incident;
+}
+
+static void on_failure(struct fate *fate, const struct process *process,
+                       const struct vt_event *event)
+{
+    const struct vt_failure *failure = &event->failure;
+    enum vt_outcome outcome = vt_failure_is_of_gpu_memory(failure) ? VT_OUTCOME_OOM
+                              : failure->flags & VT_ADDRESSES      ? VT_OUTCOME_OTHER_ERROR
+                                                                   : VT_OUTCOME_HOST_OOM;
+    struct incident incident = incident_now(process, outcome, failure->site);
+    incident.tags = vt_ledger_tags(&process->ledger, failure->kind, failure->site, failure->flags);
+    incident.failure = *failure;
+    bool same_function = fate->memory.function && strcmp(fate->memory.function, event->text) == 0;
+    incident.function = same_function ? fate->memory.function : printable(event->text);
+    fate->recent[fate->failures++ % RECENT_FAILURES] = incident;
+    /* What fails while the program is reporting an earlier failure does not hide that one. */
+    if (!fate->memory.exception || fate->memory.went_on)
+        replace_memory_incident(fate, incident);
+}
+
+static bool same_python_line(const struct vt_stacks *stacks, uint64_t site, uint64_t other_site)
+{
+    uint32_t frame = vt_stacks_node(stacks, vt_stacks_site(stacks, site)->python)->frame;
+    return frame &&
+           frame == vt_stacks_node(stacks, vt_stacks_site(stacks, other_site)->python)->frame;
+}
+
+/* The failure that an exception about memory came from: one on the line that raised it, or else
+ * the latest, if the program has not gone on since. */
+static const struct incident *origin_of(const struct fate *fate, const struct process *process,
+                                        const struct incident *raised)
+{
+    const struct incident *latest = &fate->memory;
+    bool reported =
+        latest->exception && same_python_line(&process->stacks, latest->site, raised->site);
+    if (raised->outcome == VT_OUTCOME_REFUSED)
+        return reported && !latest->went_on ? latest : NULL;
+    if (reported || (latest->exception && !latest->went_on))
+        return latest;
+    for (uint64_t age = 0; age < fate->failures && age < RECENT_FAILURES; age++) {
+        const struct incident *failed = &fate->recent[(fate->failures - 1 - age) % RECENT_FAILURES];
+        bool fresh = failed->failure.flags & VT_FINAL ||
+                     raised->moment.time_us - failed->moment.time_us < UNWINDING_US;
+        if (fresh && same_python_line(&process->stacks, failed->site, raised->site))
+            return failed;
+    }
+    return latest->outcome && !latest->went_on ? latest : NULL;
+}
+
+static void on_exception(struct fate *fate, const struct process *process,
+                         const struct vt_event *event)
+{
+    const char *type = vt_stacks_string(&process->stacks, event->exception.type);
+    const struct vt_rule *rule =
+        vt_rules_find(process->stacks.rules, VT_RULE_ERROR, type, event->text);
+    struct incident raised =
+        incident_now(process, rule ? rule->outcome : VT_OUTCOME_OTHER_ERROR, event->exception.site);
+    bool uncaught = event->exception.flags & VT_UNCAUGHT;
+    const struct incident *origin = NULL;
+
+    if (raised.outcome == VT_OUTCOME_OOM || raised.outcome == VT_OUTCOME_REFUSED) {
+        origin = origin_of(fate, process, &raised);
+        raised.tags = vt_tags_nest(raised.tags, rule->tags);
+        raised.says = rule->says;
+    } else if (fate->memory.function && !fate->memory.went_on &&
+               same_python_line(&process->stacks, fate->memory.site, raised.site)) {
+        origin = &fate->memory; /* such as NCCL's "unhandled cuda error" */
+    } else {
+        if (uncaught && (!fate->error.outcome || fate->error.went_on)) {
+            fate->error = raised;
+            fate->error.exception = printable(type);
+            fate->error.uncaught = true;
+        }
+        return;
+    }
+    if (origin)
+        raised = *origin;
+    if (!raised.exception) {
+        raised.exception = printable(type);
+        raised.message = *event->text ? printable(event->text) : NULL;
+    }
+    raised.uncaught |= uncaught;
+    raised.went_on = false;
+    replace_memory_incident(fate, raised);
+}
+
+static void note_progress(struct incident *incident, const struct process *process)
+{
+    incident->went_on |=
+        incident->outcome && (process->thread == incident->thread ||
+                              process->time_us - incident->moment.time_us > OTHER_THREADS_US);
+}
+
+static void on_allocation(struct fate *fate, const struct process *process, struct vt_tags tags,
+                          bool is_work)
+{
+    fate->last_allocation = (struct moment){process->position, process->time_us};
+    if (tags.phase)
+        fate->last_phase = tags.phase;
+    fate->served |= tags.phase >= VT_PHASE_PREFILL;
+    if (is_work) {
+        note_progress(&fate->memory, process);
+        note_progress(&fate->error, process);
+    }
+}
+
+static void on_block(struct fate *fate, const struct process *process, const struct vt_block *block)
+{
+    struct vt_tags tags = vt_ledger_tags(&process->ledger, block->kind, block->site, block->flags);
+    /* A caching allocator's pages may be a retry that is about to fail again: wait for a tensor. */
+    bool tentative = tags.allocator && fate->memory.outcome && !fate->memory.went_on &&
+                     vt_ledger_sees_tensors(&process->ledger);
+    on_allocation(fate, process, tags, !tentative && block->kind != VT_BLOCK_MODULE);
+}
+
+static bool is_fatal(const struct incident *incident, const struct trace *trace)
+{
+    bool ended_badly = trace_was_killed(trace) || trace->header.exit_status != 0;
+    if (incident->uncaught) /* an interactive interpreter survives even that */
+        return ended_badly || !incident->went_on;
+    if (!incident->outcome || incident->went_on || trace->running)
+        return false;
+    /* vLLM's workers log the exception and exit with status 0. */
+    return ended_badly ||
+           (incident->exception && trace_end_us(trace) - incident->moment.time_us < AFTERMATH_US);
+}
+
+static void conclude(struct fate *fate, const struct process *process)
+{
+    const struct trace *trace = &process->trace;
+    const struct incident *memory = &fate->memory, *error = &fate->error;
+    bool blind = process->cursor.lost_end || trace->header.flags & VT_HEADER_STOPPED;
+    bool by_memory = is_fatal(memory, trace) && (!blind || memory->uncaught);
+    bool by_error = is_fatal(error, trace);
+    if (by_memory && by_error && !memory->uncaught)
+        by_memory = error->moment.time_us - memory->moment.time_us < AFTERMATH_US;
+    if (by_memory && by_error)
+        by_memory = memory->moment.position < error->moment.position;
+
+    if (by_memory || by_error) {
+        fate->incident = by_memory ? *memory : *error;
+        fate->outcome = fate->incident.outcome;
+    } else if (trace->running) {
+        fate->outcome = VT_OUTCOME_RUNNING;
+    } else if (blind) {
+        fate->outcome = VT_OUTCOME_UNKNOWN;
+    } else if (trace_was_killed(trace)) {
+        fate->outcome = VT_OUTCOME_KILLED;
+    } else {
+        fate->outcome = trace->header.exit_status ? VT_OUTCOME_OTHER_ERROR : VT_OUTCOME_OK;
+    }
+    if (memory->outcome && !by_memory && (memory->went_on || !blind))
+        fate->recovered++;
+}
+
+void fate_judge(struct fate *fate, struct process *process)
+{
+    *fate = (struct fate){0};
+    struct vt_event event;
+    while (process_next(process, &event)) {
+        if (event.kind == VT_TENSOR)
+            on_allocation(fate, process, vt_stacks_site(&process->stacks, event.tensor.site)->tags,
+                          true);
+        else if (event.kind == VT_BLOCK)
+            on_block(fate, process, &event.block);
+        else if (event.kind == VT_FAILURE)
+            on_failure(fate, process, &event);
+        else if (event.kind == VT_EXCEPTION)
+            on_exception(fate, process, &event);
+    }
+    fate->end = (struct moment){process->position, process->time_us};
+    fate->wrapped = process->cursor.wrapped;
+    conclude(fate, process);
+}

@@ -1,0 +1,51 @@
+/* How one process ended, judged by what followed each failure.
+ *
+ * Many failed allocations are harmless: PyTorch empties its cache and tries again, cuDNN picks
+ * another algorithm. A failure is fatal only if the process did no more GPU work and then ended
+ * badly, or if it died of the exception that the failure raised. */
+#ifndef VT_FATE_H
+#define VT_FATE_H
+
+#include "analyzer/read/process.h"
+
+#define RECENT_FAILURES 16
+
+/* A point in a process's trace. */
+struct moment {
+    uint64_t position;
+    uint64_t time_us;
+};
+
+/* A failed allocation, an exception, or the one leading to the other. */
+struct incident {
+    enum vt_outcome outcome; /* if it proves fatal; unknown when there is no incident */
+    struct moment moment;
+    uint64_t thread;
+    uint64_t site;
+    struct vt_tags tags;
+    const char *function; /* NULL unless an allocation failed */
+    struct vt_failure failure;
+    const char *exception, *message, *says;
+    bool uncaught;
+    bool went_on;
+};
+
+struct fate {
+    enum vt_outcome outcome;
+    struct incident incident; /* the one behind the outcome, if any */
+    struct incident memory;   /* the latest about memory, fatal or not */
+    struct incident error;    /* the first uncaught exception about anything else */
+    uint64_t recovered;
+    struct moment last_allocation, end;
+    enum vt_phase last_phase;
+    bool served;
+    bool wrapped; /* the ring dropped part of the run */
+
+    struct incident recent[RECENT_FAILURES];
+    uint64_t failures;
+};
+
+/* Reads the process to its end. */
+void fate_judge(struct fate *fate, struct process *process);
+
+#endif

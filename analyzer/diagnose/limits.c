@@ -1,0 +1,69 @@
+/* What the trace could not see, so that silence is never read as zero. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/diagnose/case.h"
+#include "analyzer/words.h"
+
+/* A share of the card above which unexplained memory is worth a sentence. */
+#define NOTABLE_PERCENT 2
+
+static bool holds_allocator_blocks(const struct vt_ledger *ledger)
+{
+    const struct vt_block *block;
+    VT_MAP_EACH (&ledger->blocks, block)
+        if (vt_ledger_tags(ledger, block->kind, block->site, block->flags).allocator)
+            return true;
+    return false;
+}
+
+static void add_process_limits(const struct member *member, struct strings *limits)
+{
+    const struct process *process = &member->process;
+    LIST_EACH (process->blind_spots, sentence)
+        strings_add_once(limits, *sentence);
+    if (!vt_ledger_sees_tensors(&process->ledger) && holds_allocator_blocks(&process->ledger))
+        strings_add_once(limits, "PyTorch reported no tensors, so each of its segments counts "
+                                 "under the stage that first asked for it, used or not.");
+    if (member->fate.wrapped)
+        strings_add_once(limits, "The trace reached VRAMTRACE_MAX_MB, so the middle of the run is "
+                                 "gone; the ledger is still exact.");
+}
+
+static void add_device_limits(const struct card *card, const struct report_device *device,
+                              struct strings *limits)
+{
+    if (!card->sampled) {
+        strings_add_once(limits, "The driver gave no figures for the card, so its size, its free "
+                                 "memory and other processes are unknown.");
+        return;
+    }
+    if (!card->by_nvml)
+        strings_add_once(limits, "NVML gave no memory figures, so the driver's reserve is unknown, "
+                                 "and contexts and other processes count as untracked.");
+    else if (card->by_baseline)
+        strings_add_once(limits, "The driver's list of processes was empty or foreign, as in a "
+                                 "container. Other processes are what was in use before the run "
+                                 "began; any later growth of theirs counts as untracked.");
+    if (card->by_nvml && device->untracked > device->total / 100 * NOTABLE_PERCENT)
+        strings_add_once(limits,
+                         arena_format("No traced call explains %s on GPU %" PRId64 ".",
+                                      size_in_words((uint64_t)device->untracked), device->index));
+    if (device->accounts[VT_STAGE_UNKNOWN] > (uint64_t)device->total / 100 * NOTABLE_PERCENT)
+        strings_add_once(limits, "No stage rule knows the stacks behind the memory shown as "
+                                 "unknown; its call sites are listed.");
+    if (device->accounts[VT_ACCOUNT_MANAGED])
+        strings_add_once(limits, "Managed memory moves between host and card unseen; the part on "
+                                 "the card counts as untracked.");
+}
+
+void case_report_limits(const struct case_file *file, struct report *report)
+{
+    LIST_EACH (report->warnings, warning)
+        strings_add_once(&report->limits, *warning);
+    LIST_EACH (file->members, member)
+        add_process_limits(*member, &report->limits);
+    for (size_t i = 0; i < file->cards.count; i++)
+        add_device_limits(&file->cards.items[i], &report->devices.items[i], &report->limits);
+}

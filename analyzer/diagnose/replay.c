@@ -1,0 +1,94 @@
+/* Engines free gigabytes while they die, so the ledger is shown as it stood at the failure.
+ * Without one it is the last allocation of a process that exited, or the last event of any other.
+ * The processes are replayed together, in time order, because a sample of a card only makes sense
+ * against what all of them held at that instant. */
+#include "analyzer/diagnose/case.h"
+#include "analyzer/words.h"
+
+static struct moment own_moment(const struct member *member)
+{
+    bool exited = member->process.trace.header.end != VT_END_NONE;
+    return exited && member->fate.last_allocation.position ? member->fate.last_allocation
+                                                           : member->fate.end;
+}
+
+static bool share_a_card(const struct member *a, const struct member *b)
+{
+    for (int i = 0; i < VT_MAX_DEVICES; i++)
+        for (int j = 0; a->cards[i] >= 0 && j < VT_MAX_DEVICES; j++)
+            if (a->cards[i] == b->cards[j])
+                return true;
+    return false;
+}
+
+static struct moment choose_stop(const struct case_file *file, const struct member *member)
+{
+    if (file->incident)
+        return member == file->culprit
+                   ? file->incident->moment
+                   : (struct moment){UINT64_MAX, file->incident->moment.time_us};
+    struct moment stop = own_moment(member);
+    LIST_EACH (file->members, other)
+        if (own_moment(*other).time_us > stop.time_us && share_a_card(member, *other))
+            stop = (struct moment){UINT64_MAX, own_moment(*other).time_us};
+    return stop;
+}
+
+static bool has_arrived(const struct member *member)
+{
+    const struct process *process = &member->process;
+    if (process->cursor.finished)
+        return true;
+    return member->stop.position == UINT64_MAX ? process->time_us > member->stop.time_us
+                                               : process->position >= member->stop.position;
+}
+
+/* Reads on while the member is the earliest. */
+static void advance(struct case_file *file, struct member *member, uint64_t until_us)
+{
+    struct vt_event event;
+    while (!has_arrived(member) && member->process.time_us <= until_us &&
+           process_next(&member->process, &event)) {
+        if (event.kind == VT_OCCUPANT) {
+            *LIST_ADD(member->occupants) = (struct report_neighbour){
+                .pid = (uint32_t)event.occupant.pid,
+                .bytes = (int64_t)(event.occupant.bytes & SIZE_MASK),
+                .name = *event.text ? printable(event.text) : NULL,
+            };
+        } else if (event.kind == VT_SAMPLE) {
+            case_take_sample(file, member, &event.sample);
+            member->occupants.count = 0;
+        }
+    }
+}
+
+void case_replay(struct case_file *file)
+{
+    LIST_EACH (file->members, member) {
+        (*member)->stop = choose_stop(file, *member);
+        process_rewind(&(*member)->process);
+    }
+    for (;;) {
+        struct member *first = NULL;
+        uint64_t second_us = UINT64_MAX;
+        LIST_EACH (file->members, member) {
+            if (has_arrived(*member))
+                continue;
+            uint64_t time_us = (*member)->process.time_us;
+            if (!first || time_us < first->process.time_us) {
+                second_us = first ? first->process.time_us : second_us;
+                first = *member;
+            } else if (time_us < second_us) {
+                second_us = time_us;
+            }
+        }
+        if (!first)
+            break;
+        advance(file, first, second_us);
+    }
+    LIST_EACH (file->members, member) {
+        const struct trace *trace = &(*member)->process.trace;
+        (*member)->gone |= (*member)->stop.position == UINT64_MAX && !trace_was_killed(trace) &&
+                           trace_end_us(trace) < (*member)->stop.time_us;
+    }
+}

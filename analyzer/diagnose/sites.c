@@ -1,0 +1,108 @@
+/* Stacks, and the call sites that hold the most memory. */
+#include <stdlib.h>
+
+#include "analyzer/diagnose/case.h"
+#include "analyzer/read/symbols.h"
+#include "analyzer/words.h"
+
+#define MAX_SITES_PER_DEVICE 20
+
+static struct report_frame spell_out(const struct vt_frame *frame)
+{
+    const char *name = frame->python ? frame->name : symbols_demangle(frame->name);
+    return (struct report_frame){
+        .python = frame->python,
+        .plumbing = frame->tags.plumbing,
+        .marker =
+            frame->tags.stage_rank >= VT_RANK_NORMAL || frame->tags.phase_rank >= VT_RANK_NORMAL,
+        .function = *name ? printable(name) : NULL,
+        .place = *frame->place ? printable(frame->place) : NULL,
+        .position = frame->position,
+    };
+}
+
+struct report_stack case_report_stack(const struct vt_stacks *stacks, uint64_t site)
+{
+    struct report_stack stack = {0};
+    const uint32_t leaves[] = {vt_stacks_site(stacks, site)->native,
+                               vt_stacks_site(stacks, site)->python};
+    for (size_t i = 0; i < VT_COUNT(leaves); i++)
+        for (uint32_t id = leaves[i]; id; id = vt_stacks_node(stacks, id)->parent)
+            *LIST_ADD(stack) =
+                spell_out(vt_stacks_frame(stacks, vt_stacks_node(stacks, id)->frame));
+    return stack;
+}
+
+/* The innermost frame that is the program's own, in Python if there is any. */
+static const struct vt_frame *naming_frame(const struct vt_stacks *stacks, uint64_t site_id)
+{
+    const struct vt_site *site = vt_stacks_site(stacks, site_id);
+    uint32_t leaf = site->python ? site->python : site->native;
+    for (uint32_t id = leaf; id; id = vt_stacks_node(stacks, id)->parent) {
+        const struct vt_frame *frame = vt_stacks_frame(stacks, vt_stacks_node(stacks, id)->frame);
+        if (!frame->tags.plumbing)
+            return frame;
+    }
+    return vt_stacks_frame(stacks, vt_stacks_node(stacks, leaf)->frame);
+}
+
+struct total {
+    uint64_t key;
+    struct report_site site;
+    const struct vt_frame *frame;
+};
+
+struct tally {
+    const struct member *member;
+    struct vt_map totals;
+};
+
+static void add_holding(void *context, const struct vt_holding *holding)
+{
+    struct tally *tally = context;
+    int card = tally->member->cards[holding->device];
+    if (holding->account >= VT_STAGES || card < 0)
+        return;
+    const struct vt_frame *frame = naming_frame(&tally->member->process.stacks, holding->site);
+    uint64_t key = vt_hash(vt_hash(vt_hash(1, (uint64_t)card), holding->account), frame->position);
+    struct total *total = vt_map_insert(
+        &tally->totals, vt_hash_text(vt_hash_text(key, frame->place), frame->name) | 1);
+    if (!total)
+        out_of_memory();
+    total->frame = frame;
+    total->site.device = (size_t)card;
+    total->site.stage = holding->account;
+    total->site.bytes += holding->bytes;
+    total->site.allocations++;
+}
+
+static int by_bytes(const void *a, const void *b)
+{
+    const struct total *left = a, *right = b;
+    int order = COMPARE(right->site.bytes, left->site.bytes);
+    return order ? order : COMPARE(left->key, right->key);
+}
+
+void case_report_sites(const struct case_file *file, struct report *report)
+{
+    struct tally tally = {.totals = VT_MAP_OF(struct total)};
+    LIST_EACH (file->members, member) {
+        tally.member = *member;
+        if (!(*member)->gone && !vt_holdings_visit(&(*member)->process.ledger, add_holding, &tally))
+            out_of_memory();
+    }
+    LIST(struct total) sorted = {0};
+    const struct total *total;
+    VT_MAP_EACH (&tally.totals, total)
+        *LIST_ADD(sorted) = *total;
+    vt_map_clear(&tally.totals);
+    LIST_SORT(sorted, by_bytes);
+
+    size_t *kept = arena_alloc((file->cards.count + 1) * sizeof *kept);
+    LIST_EACH (sorted, item) {
+        if (kept[item->site.device]++ >= MAX_SITES_PER_DEVICE)
+            continue;
+        item->site.frame = spell_out(item->frame);
+        *LIST_ADD(report->sites) = item->site;
+    }
+}

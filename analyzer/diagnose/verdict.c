@@ -1,0 +1,94 @@
+/* When one process of an engine fails, the others fail after it: they are killed, or raise an
+ * exception of their own about it. The verdict belongs to the first. */
+#include "analyzer/diagnose/case.h"
+
+/* In falling order of how much they explain. */
+enum weight {
+    OWN_FAILURE,
+    SECOND_HAND_OOM,
+    UNREADABLE,
+    KILL,
+    BYSTANDER_ERROR,
+    BAD_EXIT,
+    NO_FAILURE
+};
+
+static bool used_gpu(const struct member *member)
+{
+    return member->process.trace.header.flags & VT_HEADER_USED_GPU;
+}
+
+/* A parent that goes on to exit cleanly meant to kill its child. */
+static bool was_dismissed(const struct case_file *file, const struct member *child)
+{
+    LIST_EACH (file->members, parent)
+        if (trace_is_child_of(&child->process.trace, &(*parent)->process.trace) &&
+            (*parent)->fate.outcome == VT_OUTCOME_OK)
+            return true;
+    return false;
+}
+
+static enum weight weigh(const struct case_file *file, const struct member *member)
+{
+    const struct fate *fate = &member->fate;
+    if (fate->incident.outcome) {
+        if (used_gpu(member) || fate->outcome == VT_OUTCOME_REFUSED)
+            return OWN_FAILURE;
+        return fate->outcome == VT_OUTCOME_OOM ? SECOND_HAND_OOM : BYSTANDER_ERROR;
+    }
+    if (fate->outcome == VT_OUTCOME_UNKNOWN)
+        return UNREADABLE;
+    if (fate->outcome == VT_OUTCOME_KILLED)
+        return was_dismissed(file, member) ? NO_FAILURE : KILL;
+    return fate->outcome == VT_OUTCOME_OTHER_ERROR ? BAD_EXIT : NO_FAILURE;
+}
+
+static uint64_t time_of(const struct member *member)
+{
+    return member->fate.incident.outcome ? member->fate.incident.moment.time_us
+                                         : trace_end_us(&member->process.trace);
+}
+
+/* A worker may report its out-of-memory to its parent and wait, or carry on, until it is told to
+ * stop. If the parent dies of that report, the worker's failure was fatal after all. */
+static void blame_the_source(struct case_file *file)
+{
+    uint64_t heard_us = file->incident->moment.time_us;
+    struct member *source = NULL;
+    LIST_EACH (file->members, member) {
+        const struct incident *memory = &(*member)->fate.memory;
+        if (memory->function && memory->moment.time_us <= heard_us &&
+            (memory->exception || memory->failure.flags & VT_FINAL || !memory->went_on) &&
+            (!source || memory->moment.time_us < source->fate.memory.moment.time_us))
+            source = *member;
+    }
+    if (source) {
+        file->culprit = source;
+        file->incident = &source->fate.memory;
+        source->fate.outcome = file->incident->outcome;
+        source->fate.recovered--;
+    }
+}
+
+void case_decide(struct case_file *file)
+{
+    enum weight best = NO_FAILURE;
+    file->outcome = VT_OUTCOME_OK;
+    LIST_EACH (file->members, member) {
+        enum weight weight = weigh(file, *member);
+        if ((*member)->fate.outcome == VT_OUTCOME_RUNNING)
+            file->outcome = VT_OUTCOME_RUNNING;
+        if (weight < best ||
+            (weight == best && file->culprit && time_of(*member) < time_of(file->culprit))) {
+            best = weight;
+            file->culprit = *member;
+        }
+    }
+    if (!file->culprit)
+        return;
+    if (file->culprit->fate.incident.outcome)
+        file->incident = &file->culprit->fate.incident;
+    if (best == SECOND_HAND_OOM && file->incident)
+        blame_the_source(file);
+    file->outcome = file->culprit->fate.outcome;
+}

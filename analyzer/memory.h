@@ -1,0 +1,44 @@
+/* The analyzer is a short-lived command, so what it learns lives in one arena until it exits.
+ * Running out of memory ends it with a message. */
+#ifndef VT_MEMORY_H
+#define VT_MEMORY_H
+
+#include <stddef.h>
+
+/* Zeroed. */
+void *arena_alloc(size_t bytes);
+char *arena_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void *arena_grow(void *items, size_t count, size_t item_bytes);
+void arena_release(void);
+
+_Noreturn void out_of_memory(void);
+
+#define LIST(type)    \
+    struct {          \
+        type *items;  \
+        size_t count; \
+    }
+
+/* Adds a zeroed item and returns a pointer to it. The list may move. */
+#define LIST_ADD(list)                                                                         \
+    ((list).items = arena_grow((list).items, (list).count, sizeof(__typeof__(*(list).items))), \
+     &(list).items[(list).count++])
+
+#define LIST_EACH(list, item)                            \
+    for (__typeof__(*(list).items) *item = (list).items; \
+         item && item < (list).items + (list).count; item++)
+
+#define LIST_SORT(list, compare)                                                                  \
+    ((list).count ? qsort((list).items, (list).count, sizeof(__typeof__(*(list).items)), compare) \
+                  : (void)0)
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+struct strings {
+    const char **items;
+    size_t count;
+};
+
+void strings_add_once(struct strings *list, const char *text);
+
+#endif

@@ -1,0 +1,156 @@
+#include "analyzer/read/cursor.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "analyzer/memory.h"
+
+/* The file is opened for each read, so that a run may have more traces than we have descriptors. */
+static bool read_at(const struct cursor *cursor, uint64_t offset, void *buffer, size_t bytes)
+{
+    int fd = open(cursor->trace->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return false;
+    bool whole = pread(fd, buffer, bytes, (off_t)offset) == (ssize_t)bytes;
+    close(fd);
+    return whole;
+}
+
+/* A frame at or past the tail's number was being written when the process died, or came later. */
+static bool read_frame_header(const struct cursor *cursor, uint64_t offset,
+                              struct vt_frame_header *frame)
+{
+    *frame = (struct vt_frame_header){0};
+    return read_at(cursor, offset, frame, sizeof *frame) && frame->magic == VT_FRAME_MAGIC &&
+           frame->sequence < cursor->trace->tail_sequence;
+}
+
+static int by_number(const void *a, const void *b)
+{
+    return COMPARE(((const struct chunk *)a)->number, ((const struct chunk *)b)->number);
+}
+
+void cursor_open(struct cursor *cursor, const struct trace *trace)
+{
+    const struct vt_header *header = &trace->header;
+    *cursor = (struct cursor){
+        .trace = trace,
+        .records = malloc(header->tail_bytes + 1),
+        .sealed = malloc(ZSTD_compressBound(header->tail_bytes)),
+        .zstd = ZSTD_createDCtx(),
+    };
+    if (!cursor->records || !cursor->sealed || !cursor->zstd)
+        out_of_memory();
+    for (uint32_t slot = 0; slot < header->slots; slot++) {
+        uint64_t offset = VT_HEADER_BYTES + header->tail_bytes + slot * header->slot_bytes;
+        struct vt_frame_header frame;
+        if (read_frame_header(cursor, offset, &frame))
+            cursor->chunks[cursor->chunk_count++] =
+                (struct chunk){frame.chunk, frame.sequence, offset};
+    }
+    qsort(cursor->chunks, cursor->chunk_count, sizeof *cursor->chunks, by_number);
+}
+
+void cursor_close(struct cursor *cursor)
+{
+    free(cursor->records);
+    free(cursor->sealed);
+    ZSTD_freeDCtx(cursor->zstd);
+    cursor->records = cursor->sealed = NULL;
+    cursor->zstd = NULL;
+}
+
+static void leave_chunk(struct cursor *cursor)
+{
+    cursor->chunk++;
+    cursor->offset = 0;
+}
+
+static void enter_chunk(struct cursor *cursor, const struct chunk *chunk)
+{
+    cursor->offset = chunk->offset;
+    if (chunk->first_sequence != cursor->sequence) {
+        /* The one gap that is meant lies after the first chunk, once the ring has gone round. */
+        uint32_t newest = cursor->chunks[cursor->chunk_count - 1].number;
+        bool meant = cursor->chunk == 1 && cursor->chunks[0].number == 0 && chunk->number > 1 &&
+                     newest - chunk->number + 3 >= cursor->trace->header.slots;
+        cursor->wrapped |= meant;
+        cursor->damaged |= !meant;
+        cursor->after_gap = true;
+    }
+    cursor->sequence = chunk->first_sequence;
+}
+
+void cursor_reject(struct cursor *cursor)
+{
+    cursor->damaged = true;
+    cursor->decoder.next = cursor->decoder.end;
+    cursor->sequence = UINT32_MAX; /* nothing follows on from here */
+    if (cursor->in_tail)
+        cursor->lost_end = true;
+    else
+        leave_chunk(cursor);
+}
+
+static void unseal(struct cursor *cursor, const struct vt_frame_header *frame)
+{
+    size_t room = cursor->trace->header.tail_bytes, bytes = 0;
+    if (frame->bytes > ZSTD_compressBound(room) ||
+        !read_at(cursor, cursor->offset + sizeof *frame, cursor->sealed, frame->bytes) ||
+        ZSTD_isError(bytes = ZSTD_decompressDCtx(cursor->zstd, cursor->records, room,
+                                                 cursor->sealed, frame->bytes))) {
+        cursor_reject(cursor);
+        return;
+    }
+    vt_decoder_start(&cursor->decoder, cursor->records, bytes);
+    cursor->offset += sizeof *frame + frame->bytes;
+    cursor->sequence++;
+}
+
+static void start_tail(struct cursor *cursor)
+{
+    const struct trace *trace = cursor->trace;
+    bool follows = cursor->sequence == trace->tail_sequence;
+    cursor->in_tail = true;
+    if (follows)
+        vt_decoder_start(&cursor->decoder, trace->tail, trace->tail_length);
+    if (!follows || trace->tail_is_cut)
+        cursor->damaged = cursor->lost_end = true;
+}
+
+static void advance(struct cursor *cursor)
+{
+    if (cursor->in_tail) {
+        cursor->finished = true;
+        return;
+    }
+    if (cursor->chunk >= cursor->chunk_count) {
+        start_tail(cursor);
+        return;
+    }
+    const struct chunk *chunk = &cursor->chunks[cursor->chunk];
+    if (!cursor->offset)
+        enter_chunk(cursor, chunk);
+    /* In a reused slot, leftovers of an older chunk follow the last frame. */
+    struct vt_frame_header frame;
+    if (read_frame_header(cursor, cursor->offset, &frame) && frame.chunk == chunk->number &&
+        frame.sequence == cursor->sequence)
+        unseal(cursor, &frame);
+    else
+        leave_chunk(cursor);
+}
+
+bool cursor_next(struct cursor *cursor, struct vt_event *event)
+{
+    while (!cursor->finished) {
+        enum vt_decoded decoded = vt_decode(&cursor->decoder, event);
+        if (decoded == VT_DECODED_EVENT)
+            return true;
+        if (decoded == VT_DECODED_GARBAGE)
+            cursor_reject(cursor);
+        else
+            advance(cursor);
+    }
+    return false;
+}

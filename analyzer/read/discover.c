@@ -1,0 +1,169 @@
+#include "analyzer/read/discover.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "analyzer/words.h"
+#include "common/places.h"
+
+struct found_trace {
+    struct trace trace;
+    const char *family; /* only traces of one family can share an attempt */
+};
+
+struct search {
+    struct discovery *found;
+    LIST(struct found_trace) traces;
+};
+
+static bool is_same_process(const struct trace *a, const struct trace *b)
+{
+    return a->header.pid == b->header.pid && a->header.start_us == b->header.start_us &&
+           strcmp(a->host, b->host) == 0;
+}
+
+static const char *add_trace(struct search *search, const char *path, const char *run,
+                             const char *family)
+{
+    struct trace trace;
+    const char *problem = trace_open(&trace, path);
+    if (problem)
+        return printable(arena_format("%s: %s", path, problem));
+    trace.run = run;
+    LIST_EACH (search->traces, known)
+        if (is_same_process(&known->trace, &trace))
+            return NULL; /* named twice, or copied */
+    *LIST_ADD(search->traces) = (struct found_trace){trace, family};
+    return NULL;
+}
+
+/* Adds a directory's own traces, and lists its other entries. Returns errno's value, or 0. */
+static int add_run(struct search *search, const char *folder, const char *family,
+                   struct strings *others)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, alphasort);
+    if (count < 0)
+        return errno;
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name, *problem;
+        const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+        const char *path = arena_format("%s%s%s", folder, slash, name);
+        if (vt_is_trace_name(name) && (problem = add_trace(search, path, folder, family)))
+            strings_add_once(&search->found->warnings, problem);
+        else if (!vt_is_trace_name(name) && *name != '.' && others)
+            *LIST_ADD(*others) = path;
+        free(entries[i]);
+    }
+    free(entries);
+    return 0;
+}
+
+static const char *add_path(struct search *search, const char *path)
+{
+    struct strings others = {0};
+    int error = add_run(search, path, "", &others);
+    if (error == ENOTDIR)
+        return add_trace(search, path, path, "");
+    if (error)
+        return printable(arena_format("%s: %s", path, strerror(error)));
+    LIST_EACH (others, folder)
+        if (add_run(search, *folder, basename(*folder), NULL) == EACCES)
+            strings_add_once(&search->found->warnings,
+                             printable(arena_format("%s: %s", *folder, strerror(EACCES))));
+    return NULL;
+}
+
+static int by_start(const void *a, const void *b)
+{
+    return COMPARE(((const struct found_trace *)a)->trace.header.start_us,
+                   ((const struct found_trace *)b)->trace.header.start_us);
+}
+
+static int by_attempt_start(const void *a, const void *b)
+{
+    return COMPARE(((const struct attempt *)a)->start_us, ((const struct attempt *)b)->start_us);
+}
+
+/* A killed process leaves no time of death, so a parent or a former self counts as alive. */
+static bool belongs(const struct trace *trace, const struct attempt *attempt)
+{
+    LIST_EACH (attempt->traces, member)
+        if ((trace_was_killed(member) && trace_is_child_of(trace, member)) ||
+            (member->header.end == VT_END_EXEC && member->header.pid == trace->header.pid))
+            return true;
+    return trace->header.start_us <= attempt->end_us;
+}
+
+static bool used_gpu(const struct trace *trace)
+{
+    return trace->header.flags & VT_HEADER_USED_GPU;
+}
+
+/* Processes on a GPU share an attempt if their lives overlap. The others, which may outlive many
+ * attempts, join the last one that began before their last record. */
+static void group(struct search *search)
+{
+    struct discovery *found = search->found;
+    struct strings families = {0}; /* of each attempt */
+    LIST_SORT(search->traces, by_start);
+    for (int pass = 0; pass < 2; pass++) {
+        LIST_EACH (search->traces, item) {
+            const struct trace *trace = &item->trace;
+            if (used_gpu(trace) != (pass == 0))
+                continue;
+            struct attempt *home = NULL;
+            for (size_t i = 0; i < families.count; i++) {
+                struct attempt *attempt = &found->attempts.items[i];
+                bool fits = pass == 0 ? belongs(trace, attempt)
+                                      : attempt->start_us <=
+                                                trace->header.start_us + trace->header.last_us &&
+                                            belongs(trace, attempt);
+                if (fits && strcmp(families.items[i], item->family) == 0)
+                    home = attempt;
+            }
+            if (!home) {
+                home = LIST_ADD(found->attempts);
+                home->start_us = trace->header.start_us;
+                *LIST_ADD(families) = item->family;
+            }
+            *LIST_ADD(home->traces) = *trace;
+            if ((pass == 0 || home->traces.count == 1) && home->end_us < trace_end_us(trace))
+                home->end_us = trace_end_us(trace);
+        }
+    }
+    LIST_SORT(found->attempts, by_attempt_start);
+}
+
+static const char *add_default_places(struct search *search)
+{
+    struct vt_places places;
+    vt_places_init(&places, getenv("VRAMTRACE_DIR"), getenv("TMPDIR"));
+    for (int place = 0; place < VT_PLACES && !search->traces.count; place++)
+        if (vt_place_is_usable(&places, place))
+            add_path(search, arena_format("%s", places.dir[place]));
+    return arena_format("%s", places.dir[0]);
+}
+
+const char *discover(struct discovery *found, const char *const *paths, size_t count)
+{
+    *found = (struct discovery){0};
+    struct search search = {.found = found};
+    const char *where = count ? paths[0] : add_default_places(&search);
+    for (size_t i = 0; i < count; i++) {
+        const char *problem = add_path(&search, paths[i]);
+        if (problem)
+            return problem;
+    }
+    if (!search.traces.count && found->warnings.count)
+        return found->warnings.items[0];
+    if (!search.traces.count)
+        return printable(arena_format("no trace in %s (a program leaves one only if it runs with "
+                                      "LD_PRELOAD=libvramtrace.so and uses a GPU)",
+                                      where));
+    group(&search);
+    return NULL;
+}

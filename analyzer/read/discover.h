@@ -1,0 +1,23 @@
+/* From the paths that a user gives to the attempts that they hold. */
+#ifndef VT_DISCOVER_H
+#define VT_DISCOVER_H
+
+#include "analyzer/memory.h"
+#include "analyzer/read/trace.h"
+
+/* The processes of one start of a program. A shell or a restart loop makes many in one run. */
+struct attempt {
+    LIST(struct trace) traces;
+    uint64_t start_us, end_us;
+};
+
+struct discovery {
+    LIST(struct attempt) attempts; /* oldest first */
+    struct strings warnings;       /* files that had to be left out */
+};
+
+/* Each path is a trace, a run or a directory of runs; several are read as parts of the same runs.
+ * With none, looks where the shim writes by default. Returns NULL, or a one-line error. */
+const char *discover(struct discovery *found, const char *const *paths, size_t count);
+
+#endif

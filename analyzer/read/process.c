@@ -1,0 +1,139 @@
+#include "analyzer/read/process.h"
+
+#include "analyzer/read/symbols.h"
+#include "analyzer/words.h"
+
+#define MAX_LISTED_FACTS 64
+
+const char *process_open(struct process *process, const struct trace *trace,
+                         const struct vt_rules *rules)
+{
+    *process = (struct process){.trace = *trace, .stacks = {.rules = rules, .namer = symbols_name}};
+    vt_ledger_init(&process->ledger, &process->stacks);
+    const char *problem = trace_load(&process->trace);
+    if (!problem)
+        process_rewind(process);
+    return problem;
+}
+
+void process_rewind(struct process *process)
+{
+    cursor_close(&process->cursor);
+    cursor_open(&process->cursor, &process->trace);
+    vt_ledger_clear(&process->ledger);
+    process->host = (struct vt_host){0};
+    process->position = process->thread = 0;
+    process->time_us = process->trace.header.start_us;
+    process->in_checkpoint = process->restoring = false;
+}
+
+void process_close(struct process *process)
+{
+    cursor_close(&process->cursor);
+    vt_ledger_clear(&process->ledger);
+    vt_stacks_free(&process->stacks);
+}
+
+static void add_fact(struct strings *list, const char *text)
+{
+    if (list->count < MAX_LISTED_FACTS)
+        strings_add_once(list, text);
+}
+
+static void take_fact(struct process *process, const struct vt_event *event)
+{
+    if (event->fact.device >= VT_MAX_DEVICES)
+        return;
+    struct device_facts *device = &process->devices[event->fact.device];
+    const char *text = printable(event->text);
+    switch (event->fact.kind) {
+    case VT_FACT_COMMAND:
+        process->command = text;
+        break;
+    case VT_FACT_ENVIRONMENT:
+        add_fact(&process->environment, text);
+        break;
+    case VT_FACT_TITLE:
+        process->title = text;
+        break;
+    case VT_FACT_PYTHON:
+        process->python = text;
+        break;
+    case VT_FACT_BLIND_SPOT:
+        add_fact(&process->blind_spots, text);
+        break;
+    case VT_FACT_DEVICE_UUID:
+        device->uuid = text;
+        device->index = (int)(event->fact.number & 0xffff) - 1;
+        break;
+    case VT_FACT_DEVICE_NAME:
+        device->name = *text ? text : NULL;
+        break;
+    case VT_FACT_DRIVER:
+        device->driver = *text ? text : NULL;
+        break;
+    default:
+        break;
+    }
+}
+
+static bool names_a_valid_device(const struct vt_event *event)
+{
+    return (event->kind != VT_FAILURE || event->failure.device < VT_MAX_DEVICES) &&
+           (event->kind != VT_SAMPLE || event->sample.device < VT_MAX_DEVICES);
+}
+
+enum verdict { RETURNED, ABSORBED, NONSENSE };
+
+static enum verdict take(struct process *process, const struct vt_event *event)
+{
+    switch (event->kind) {
+    case VT_STRING:
+    case VT_FRAME:
+    case VT_NODE:
+    case VT_SITE:
+        return vt_stacks_define(&process->stacks, event) ? ABSORBED : NONSENSE;
+    case VT_FACT:
+        take_fact(process, event);
+        return ABSORBED;
+    case VT_THREAD:
+        process->thread = event->id;
+        return ABSORBED;
+    case VT_HOST:
+        process->host = event->host;
+        return ABSORBED;
+    case VT_TIME:
+        process->time_us = process->trace.header.start_us + event->time_us;
+        return RETURNED;
+    case VT_CHECKPOINT:
+        /* Without a gap we already know all it says; and a kill may have left it unfinished. */
+        process->in_checkpoint = true;
+        process->restoring = process->cursor.after_gap;
+        process->cursor.after_gap = false;
+        break;
+    case VT_CHECKPOINT_END:
+        process->in_checkpoint = false;
+        return ABSORBED;
+    default:
+        break;
+    }
+    if (process->in_checkpoint)
+        return !process->restoring || vt_ledger_restore(&process->ledger, event) ? ABSORBED
+                                                                                 : NONSENSE;
+    return names_a_valid_device(event) && vt_ledger_apply(&process->ledger, event) ? RETURNED
+                                                                                   : NONSENSE;
+}
+
+bool process_next(struct process *process, struct vt_event *event)
+{
+    while (cursor_next(&process->cursor, event)) {
+        enum verdict verdict = take(process, event);
+        if (verdict == RETURNED) {
+            process->position++;
+            return true;
+        }
+        if (verdict == NONSENSE)
+            cursor_reject(&process->cursor);
+    }
+    return false;
+}

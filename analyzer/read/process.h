@@ -1,0 +1,42 @@
+/* One traced process, replayed record by record through the same ledger that the shim kept. */
+#ifndef VT_ANALYZER_PROCESS_H
+#define VT_ANALYZER_PROCESS_H
+
+#include "analyzer/memory.h"
+#include "analyzer/read/cursor.h"
+#include "common/ledger.h"
+
+struct device_facts {
+    const char *uuid; /* NULL if the process never looked at this ordinal */
+    const char *name, *driver;
+    int index; /* NVML's, or -1 */
+};
+
+struct process {
+    struct trace trace;
+
+    /* These only accumulate, and survive a rewind. */
+    struct vt_stacks stacks;
+    const char *command, *title, *python;
+    struct strings environment, blind_spots;
+    struct device_facts devices[VT_MAX_DEVICES];
+
+    /* The state after the last record read. */
+    struct cursor cursor;
+    struct vt_ledger ledger;
+    struct vt_host host;
+    uint64_t position; /* how many events have been returned */
+    uint64_t time_us;  /* Unix time */
+    uint64_t thread;
+    bool in_checkpoint, restoring;
+};
+
+/* Returns NULL, or why the trace cannot be read. */
+const char *process_open(struct process *process, const struct trace *trace,
+                         const struct vt_rules *rules);
+/* Applies and returns the next event or tick. Definitions, facts and checkpoints are absorbed. */
+bool process_next(struct process *process, struct vt_event *event);
+void process_rewind(struct process *process);
+void process_close(struct process *process);
+
+#endif

@@ -1,0 +1,34 @@
+/* One .vrt file: its header, and its tail as it stood when the file was opened. */
+#ifndef VT_TRACE_H
+#define VT_TRACE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "vramtrace/format.h"
+
+struct trace {
+    const char *path;
+    const char *run; /* the folder it was found in */
+    const char *host;
+    struct vt_header header;
+    bool running;
+    uint64_t file_bytes;
+    uint32_t tail_sequence;
+    uint32_t tail_length; /* as much of it as the file still has */
+    bool tail_is_cut;
+    const uint8_t *tail;
+};
+
+/* Reads the header. Returns NULL, or what is wrong with the file in a few words. */
+const char *trace_open(struct trace *trace, const char *path);
+/* Reads the header again together with the tail, consistently even while the writer runs. */
+const char *trace_load(struct trace *trace);
+
+/* Unix time of the last sign of life, or the end of time if the process still runs. */
+uint64_t trace_end_us(const struct trace *trace);
+/* Whether it ended without exiting, as after a signal. */
+bool trace_was_killed(const struct trace *trace);
+bool trace_is_child_of(const struct trace *child, const struct trace *parent);
+
+#endif

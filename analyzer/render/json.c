@@ -1,0 +1,166 @@
+/* The JSON report. Its keys are a promise: add to them, but never rename or remove one. */
+#include <jansson.h>
+
+#include "analyzer/render/render.h"
+
+#define SCHEMA 1
+
+static json_t *text(const char *value)
+{
+    return value ? json_string(value) : json_null();
+}
+
+static json_t *number(int64_t value)
+{
+    return value == UNKNOWN ? json_null() : json_integer(value);
+}
+
+static json_t *count(uint64_t value)
+{
+    return json_integer((json_int_t)(value & INT64_MAX));
+}
+
+static json_t *unless_zero(uint64_t value)
+{
+    return value ? count(value) : json_null();
+}
+
+struct pair {
+    const char *key;
+    json_t *value;
+};
+
+static json_t *object_of(const struct pair *pairs)
+{
+    json_t *object = json_object();
+    for (; pairs->key; pairs++)
+        json_object_set_new(object, pairs->key, pairs->value);
+    return object;
+}
+
+#define OBJECT(...) object_of((const struct pair[]){__VA_ARGS__, {NULL, NULL}})
+
+static json_t *texts(const struct strings *list)
+{
+    json_t *array = json_array();
+    LIST_EACH (*list, item)
+        json_array_append_new(array, text(*item));
+    return array;
+}
+
+static json_t *frame_json(const struct report_frame *frame)
+{
+    if (frame->python)
+        return OBJECT({"kind", text("python")}, {"function", text(frame->function)},
+                      {"file", text(frame->place)}, {"line", unless_zero(frame->position)});
+    return OBJECT({"kind", text("native")}, {"function", text(frame->function)},
+                  {"module", text(frame->place)}, {"offset", count(frame->position)});
+}
+
+static json_t *verdict_json(const struct report *report)
+{
+    const struct report_verdict *verdict = &report->verdict;
+    json_t *stack = json_array();
+    LIST_EACH (verdict->stack, frame)
+        json_array_append_new(stack, frame_json(frame));
+    bool has_phase = verdict->has_stage || verdict->phase;
+    return OBJECT(
+        {"outcome", text(verdict->outcome ? vt_outcome_names[verdict->outcome] : NULL)},
+        {"failed_stage", text(verdict->has_stage ? vt_stage_names[verdict->stage] : NULL)},
+        {"phase", text(has_phase ? vt_phase_names[verdict->phase] : NULL)}, {"cause", json_null()},
+        {"culprit_stage", json_null()},
+        {"device", number(verdict->device ? verdict->device->index : UNKNOWN)},
+        {"pid", number(verdict->process ? verdict->process->pid : UNKNOWN)},
+        {"host", text(verdict->process ? verdict->process->host : NULL)},
+        {"requested_bytes", number(verdict->requested)}, {"shortfall_bytes", json_null()},
+        {"summary", text(summary_headline(report))}, {"failed_call", text(verdict->function)},
+        {"exception", text(verdict->exception)}, {"message", text(verdict->message)},
+        {"recovered_failures", count(verdict->recovered)}, {"stack", stack});
+}
+
+static json_t *sites_json(const struct report *report, const struct report_device *device)
+{
+    json_t *sites = json_array();
+    LIST_EACH (report->sites, site)
+        if (&report->devices.items[site->device] == device)
+            json_array_append_new(sites, OBJECT({"bytes", count(site->bytes)},
+                                                {"allocations", count(site->allocations)},
+                                                {"stage", text(vt_stage_names[site->stage])},
+                                                {"frame", frame_json(&site->frame)}));
+    return sites;
+}
+
+static json_t *device_json(const struct report *report, const struct report_device *device)
+{
+    json_t *stages = json_object(), *peaks = json_object();
+    json_t *neighbours = json_array(), *pids = json_array();
+    for (int stage = 0; stage < VT_STAGES; stage++)
+        if (device->accounts[stage])
+            json_object_set_new(stages, vt_stage_names[stage], count(device->accounts[stage]));
+    for (int phase = 0; phase < VT_PHASES; phase++)
+        if (device->peaks[phase].driver_bytes)
+            json_object_set_new(peaks, vt_phase_names[phase],
+                                OBJECT({"traced_bytes", count(device->peaks[phase].driver_bytes)},
+                                       {"tensor_bytes", count(device->peaks[phase].tensor_bytes)}));
+    LIST_EACH (device->neighbours, one)
+        json_array_append_new(neighbours,
+                              OBJECT({"pid", number(one->pid)}, {"name", text(one->name)},
+                                     {"bytes", unless_zero((uint64_t)one->bytes)}));
+    LIST_EACH (device->processes, position)
+        json_array_append_new(pids, number(report->processes.items[*position].pid));
+    return OBJECT(
+        {"index", number(device->index)}, {"name", text(device->name)},
+        {"uuid", text(device->uuid)}, {"host", text(device->host)},
+        {"driver_version", text(device->driver)}, {"total_bytes", number(device->total)},
+        {"free_bytes", number(device->free)}, {"stages", stages},
+        {"allocator_cache_bytes", count(device->accounts[VT_ACCOUNT_CACHE])},
+        {"other_processes_bytes", number(device->other_processes)},
+        {"reserved_bytes", number(device->reserved)},
+        {"untracked_bytes", number(device->untracked)}, {"spilled_bytes", number(device->spilled)},
+        {"traced_bytes", count(device->traced)},
+        {"managed_bytes", count(device->accounts[VT_ACCOUNT_MANAGED])},
+        {"pinned_bytes", count(device->accounts[VT_ACCOUNT_PINNED])},
+        {"imported_bytes", count(device->accounts[VT_ACCOUNT_IMPORTED])}, {"pids", pids},
+        {"other_processes", neighbours}, {"peaks", peaks}, {"sites", sites_json(report, device)});
+}
+
+static json_t *process_json(const struct report_process *process)
+{
+    const struct vt_host *memory = &process->memory;
+    json_t *host_memory =
+        !memory->total
+            ? json_null()
+            : OBJECT({"total_bytes", count(memory->total)},
+                     {"available_bytes", count(memory->available)},
+                     {"resident_bytes", count(memory->resident)},
+                     {"cgroup_limit_bytes", unless_zero(memory->limit)},
+                     {"cgroup_used_bytes", unless_zero(memory->used)},
+                     {"cgroup_oom_kills", memory->used ? count(memory->oom_kills) : json_null()});
+    return OBJECT({"pid", number(process->pid)}, {"parent_pid", number(process->parent_pid)},
+                  {"host", text(process->host)}, {"title", text(process->title)},
+                  {"command", text(process->command)},
+                  {"environment", texts(&process->environment)}, {"python", text(process->python)},
+                  {"end", text(process->end)}, {"exit_status", number(process->exit_status)},
+                  {"outcome", text(process->outcome ? vt_outcome_names[process->outcome] : NULL)},
+                  {"traced_bytes", count(process->traced)}, {"host_memory", host_memory},
+                  {"trace", text(process->trace)});
+}
+
+void render_json(const struct report *report, struct render_options options, FILE *out)
+{
+    (void)options;
+    json_t *devices = json_array(), *processes = json_array();
+    LIST_EACH (report->devices, device)
+        json_array_append_new(devices, device_json(report, device));
+    LIST_EACH (report->processes, process)
+        json_array_append_new(processes, process_json(process));
+    json_t *root =
+        OBJECT({"schema", number(SCHEMA)}, {"source", text("trace")},
+               {"events", count(report->events)}, {"run", text(report->run)},
+               {"attempt", count(report->attempt)}, {"attempts", count(report->attempts)},
+               {"verdict", verdict_json(report)}, {"devices", devices}, {"processes", processes},
+               {"fixes", json_array()}, {"limits", texts(&report->limits)});
+    json_dumpf(root, out, JSON_INDENT(2));
+    fputc('\n', out);
+    json_decref(root);
+}

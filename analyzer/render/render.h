@@ -1,0 +1,22 @@
+#ifndef VT_RENDER_H
+#define VT_RENDER_H
+
+#include <stdio.h>
+
+#include "analyzer/report.h"
+
+struct render_options {
+    bool verbose; /* whole stacks and every listed site, instead of one screen */
+    bool unicode;
+};
+
+typedef void renderer(const struct report *report, struct render_options options, FILE *out);
+
+renderer render_text;
+renderer render_json;
+
+/* The verdict in one sentence, and the evidence for it in one or two more (or NULL). */
+const char *summary_headline(const struct report *report);
+const char *summary_evidence(const struct report *report);
+
+#endif

@@ -1,0 +1,108 @@
+/* The verdict in words. */
+#include <inttypes.h>
+
+#include "analyzer/render/render.h"
+#include "analyzer/words.h"
+
+static const char *const during_phase[VT_PHASES] = {
+    [VT_PHASE_UNKNOWN] = "",
+    [VT_PHASE_STARTUP] = " during start-up",
+    [VT_PHASE_LOAD] = " while loading the model",
+    [VT_PHASE_PROFILE] = " during the profile run",
+    [VT_PHASE_KV_INIT] = " while setting up the KV cache",
+    [VT_PHASE_WARMUP] = " during warm-up",
+    [VT_PHASE_CAPTURE] = " while capturing CUDA graphs",
+    [VT_PHASE_PREFILL] = " while processing a prompt",
+    [VT_PHASE_DECODE] = " while generating",
+    [VT_PHASE_SERVE] = " while serving",
+};
+
+static const char *activity(const struct report_verdict *verdict)
+{
+    if (verdict->stage == VT_STAGE_WEIGHTS && verdict->phase == VT_PHASE_LOAD)
+        return " while loading the weights";
+    if (verdict->stage == VT_STAGE_KV_CACHE && verdict->phase <= VT_PHASE_KV_INIT)
+        return " while allocating the KV cache";
+    if (verdict->stage == VT_STAGE_CUDA_GRAPH && verdict->phase == VT_PHASE_PROFILE)
+        return " while estimating the memory for CUDA graphs";
+    return during_phase[verdict->phase];
+}
+
+static const char *other_error(const struct report_verdict *verdict)
+{
+    if (verdict->of_addresses)
+        return "Failed to reserve GPU address space; this is not a shortage of GPU memory.";
+    if (verdict->exception)
+        return arena_format("Ended by %s%s; the trace shows no GPU out-of-memory behind it.",
+                            verdict->exception, during_phase[verdict->phase]);
+    return arena_format("Exited with status %" PRId64
+                        "; the trace shows no GPU out-of-memory behind it.",
+                        verdict->process->exit_status);
+}
+
+const char *summary_headline(const struct report *report)
+{
+    const struct report_verdict *verdict = &report->verdict;
+    switch (verdict->outcome) {
+    case VT_OUTCOME_OK:
+        return "Finished without running out of GPU memory.";
+    case VT_OUTCOME_RUNNING:
+        return "Still running.";
+    case VT_OUTCOME_OOM:
+        return arena_format("Out of GPU memory%s.", activity(verdict));
+    case VT_OUTCOME_REFUSED:
+        return arena_format("The engine refused to start: %s.",
+                            verdict->refusal ? verdict->refusal : "it has too little GPU memory");
+    case VT_OUTCOME_HOST_OOM:
+        return arena_format("Out of pinned host memory%s; this is not a shortage of GPU memory.",
+                            during_phase[verdict->phase]);
+    case VT_OUTCOME_KILLED:
+        return verdict->exception ? arena_format("Interrupted%s.", during_phase[verdict->phase])
+                                  : "Killed by a signal or a crash; the trace shows no GPU "
+                                    "out-of-memory behind it.";
+    case VT_OUTCOME_OTHER_ERROR:
+        return other_error(verdict);
+    default:
+        return "Outcome unknown: the end of the trace is missing.";
+    }
+}
+
+static const char *failed_call(const struct report_verdict *verdict)
+{
+    if (!verdict->function)
+        return "";
+    const char *request =
+        verdict->requested == UNKNOWN
+            ? "failed"
+            : arena_format("could not get %s", size_in_words((uint64_t)verdict->requested));
+    bool on_card = verdict->has_stage && verdict->device && verdict->device->free != UNKNOWN;
+    return arena_format(
+        "%s %s%s.", verdict->function, request,
+        on_card ? arena_format(", with %s free", size_in_words((uint64_t)verdict->device->free))
+                : "");
+}
+
+static const char *host_memory(const struct vt_host *host)
+{
+    return arena_format("When last seen it held %s of host RAM; %s.", size_in_words(host->resident),
+                        host->limit
+                            ? arena_format("its cgroup used %s of %s", size_in_words(host->used),
+                                           size_in_words(host->limit))
+                            : arena_format("%s of %s was available", size_in_words(host->available),
+                                           size_in_words(host->total)));
+}
+
+const char *summary_evidence(const struct report *report)
+{
+    const struct report_verdict *verdict = &report->verdict;
+    if (verdict->has_stage)
+        return arena_format("Failed stage: %s, in phase %s.%s%s", vt_stage_names[verdict->stage],
+                            vt_phase_names[verdict->phase], verdict->function ? " " : "",
+                            failed_call(verdict));
+    if (verdict->function)
+        return failed_call(verdict);
+    if (verdict->outcome == VT_OUTCOME_KILLED && !verdict->exception &&
+        verdict->process->memory.total)
+        return host_memory(&verdict->process->memory);
+    return NULL;
+}

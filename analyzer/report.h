@@ -1,0 +1,92 @@
+/* Everything that a report says. diagnose/ fills it in; render/ only formats it.
+ * Strings are printable, and NULL when unknown. Unknown numbers are UNKNOWN. */
+#ifndef VT_REPORT_H
+#define VT_REPORT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "analyzer/memory.h"
+#include "common/holdings.h"
+
+#define UNKNOWN INT64_C(-1)
+
+struct report_frame {
+    bool python;
+    bool plumbing; /* a library's inner workings */
+    bool marker;   /* a rule takes a stage or a phase from it */
+    const char *function;
+    const char *place; /* source file or module */
+    uint64_t position; /* line or offset */
+};
+
+/* Innermost first: the native frames, then the Python ones. */
+struct report_stack {
+    struct report_frame *items;
+    size_t count;
+};
+
+struct report_neighbour {
+    int64_t pid, bytes;
+    const char *name;
+};
+
+struct report_device {
+    const char *host, *uuid, *name, *driver;
+    int64_t index;
+    int64_t total, free, reserved, other_processes, untracked, spilled;
+    uint64_t accounts[VT_ACCOUNTS];
+    uint64_t traced; /* what the driver charged the traced processes: stages and allocator cache */
+    struct vt_usage peaks[VT_PHASES];
+    LIST(struct report_neighbour) neighbours;
+    LIST(size_t) processes; /* positions in the report's list */
+};
+
+struct report_process {
+    const char *host, *title, *command, *python, *trace;
+    struct strings environment;
+    int64_t pid, parent_pid, exit_status;
+    const char *end; /* "exited", "killed", "exec" or "running" */
+    enum vt_outcome outcome;
+    uint64_t traced;
+    struct vt_host memory;
+};
+
+struct report_site {
+    size_t device; /* position in the report's list */
+    enum vt_stage stage;
+    uint64_t bytes, allocations;
+    struct report_frame frame;
+};
+
+struct report_verdict {
+    enum vt_outcome outcome;
+    bool has_stage; /* false when no stage failed, as opposed to an unknown one */
+    enum vt_stage stage;
+    enum vt_phase phase;
+    const struct report_device *device;
+    const struct report_process *process;
+    int64_t requested;
+    const char *function; /* the call that failed */
+    const char *exception, *message;
+    const char *refusal; /* the engine's reason, in our words */
+    bool of_addresses;   /* the failed request was for address space */
+    uint64_t recovered;  /* failures that the program went on from */
+    struct report_stack stack;
+};
+
+struct report {
+    const char *run;
+    size_t attempt, attempts; /* counted from 1 */
+    bool newer_is_starting;
+    uint64_t start_us;
+    uint64_t events;
+    struct report_verdict verdict;
+    LIST(struct report_device) devices;
+    LIST(struct report_process) processes;
+    LIST(struct report_site) sites; /* largest first */
+    struct strings limits;          /* what the trace could not see */
+    struct strings warnings;        /* what could not be read; these are among the limits too */
+};
+
+#endif

@@ -1,0 +1,40 @@
+#include "analyzer/words.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <string.h>
+
+#include "analyzer/memory.h"
+#include "common/vocabulary.h"
+
+const char *size_in_words(uint64_t bytes)
+{
+    if (bytes >= VT_GIB)
+        return arena_format("%.2f GiB", (double)bytes / (double)VT_GIB);
+    if (bytes >= VT_MIB)
+        return arena_format("%.0f MiB", (double)bytes / (double)VT_MIB);
+    if (bytes >= 1024)
+        return arena_format("%.0f KiB", (double)bytes / 1024);
+    return plural(bytes, "byte", "bytes");
+}
+
+const char *printable(const char *text)
+{
+    json_t *valid = json_string(text); /* jansson refuses anything but UTF-8 */
+    unsigned char *copy = (unsigned char *)arena_format("%s", text);
+    for (unsigned char *c = copy; *c; c++) {
+        if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0) /* the second range of controls */
+            c[0] = c[1] = '?';
+        if (*c == '\n' || *c == '\t')
+            *c = ' ';
+        if (*c < ' ' || *c == 0x7f || (*c > 0x7f && !valid))
+            *c = '?';
+    }
+    json_decref(valid);
+    return (const char *)copy;
+}
+
+const char *plural(uint64_t count, const char *one, const char *many)
+{
+    return arena_format("%" PRIu64 " %s", count, count == 1 ? one : many);
+}

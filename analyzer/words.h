@@ -1,0 +1,15 @@
+/* Figures and foreign text, made fit to print. Results live in the arena. */
+#ifndef VT_WORDS_H
+#define VT_WORDS_H
+
+#include <stdint.h>
+
+/* "28 MiB", "1.50 GiB". */
+const char *size_in_words(uint64_t bytes);
+
+/* A copy that is valid UTF-8 and has no control characters: traces come from strangers. */
+const char *printable(const char *text);
+
+const char *plural(uint64_t count, const char *one, const char *many);
+
+#endif

@@ -1,0 +1,18 @@
+# Linked against NVIDIA's libcudart. On the simulated GPU a preloaded one takes its place.
+CUDA_PROGRAM = $(CC) $(BASE_CFLAGS) $(INCLUDES) $(CFLAGS) -isystem $(CACHE)/cuda-$1/include -o $@ \
+	$(filter %.c,$^) -pthread -ldl
+CUDART = -L$(CACHE)/cuda-$1/lib -l:libcudart.so.$1 -Wl,-rpath,$(CACHE)/cuda-$1/lib
+
+# Exported, uninlined functions give the shim names to go by.
+$(BUILD)/examples/toy_server: examples/toy_server.c
+	@mkdir -p $(@D)
+	$(call CUDA_PROGRAM,13) -O0 -rdynamic $(call CUDART,13)
+
+.PHONY: demo
+demo: all sim $(BUILD)/examples/toy_server ## Run a toy server out of memory on the simulated GPU, and report
+	@rm -rf $(BUILD)/demo
+	@echo; echo '$$ LD_PRELOAD=libvramtrace.so toy_server    # on a simulated 24 GiB card'
+	@! VRAMTRACE_DIR=$(BUILD)/demo LD_PRELOAD=$(abspath $(BUILD))/libvramtrace.so \
+		$(BUILD)/sim/simgpu run --neighbour 350 -- $(BUILD)/examples/toy_server
+	@echo; echo '$$ vramtrace report'
+	@$(BUILD)/vramtrace report $(BUILD)/demo
