@@ -1,3 +1,4 @@
+MAKEFLAGS += --no-builtin-rules
 BUILD ?= build
 PREFIX ?= /usr/local
 CACHE := $(or $(VRAMTRACE_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/vramtrace)
@@ -67,5 +68,5 @@ clean: ## Remove the build
 
 include tests/sim/sim.mk
 include examples/examples.mk
--include tests/tests.mk
--include $(wildcard $(addsuffix /*.d,$(BUILD)/obj/* $(BUILD)/obj/*/* $(BUILD)/obj/*/*/*))
+include tests/tests.mk
+-include $(shell find $(BUILD)/obj -name "*.d" 2>/dev/null)

@@ -67,6 +67,7 @@ struct report_verdict {
     const struct report_device *device;
     const struct report_process *process;
     int64_t requested;
+    uint64_t segment;     /* what PyTorch asked the driver for in turn, or 0 */
     const char *function; /* the call that failed */
     const char *exception, *message;
     const char *refusal; /* the engine's reason, in our words */

@@ -104,6 +104,7 @@ static void report_verdict(const struct case_file *file, struct report *report)
     verdict->stage = incident->tags.stage;
     verdict->phase = incident->tags.phase;
     verdict->function = incident->function;
+    verdict->segment = incident->segment;
     verdict->exception = incident->exception;
     verdict->message = incident->message;
     verdict->refusal = incident->says ? printable(incident->says) : NULL;

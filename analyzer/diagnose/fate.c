@@ -41,6 +41,9 @@ static void on_failure(struct fate *fate, const struct process *process,
     struct incident incident = incident_now(process, outcome, failure->site);
     incident.tags = vt_ledger_tags(&process->ledger, failure->kind, failure->site, failure->flags);
     incident.failure = *failure;
+    if (failure->flags & VT_FINAL && !fate->memory.went_on &&
+        !(fate->memory.failure.flags & VT_FINAL))
+        incident.segment = fate->memory.failure.size;
     bool same_function = fate->memory.function && strcmp(fate->memory.function, event->text) == 0;
     incident.function = same_function ? fate->memory.function : printable(event->text);
     fate->recent[fate->failures++ % RECENT_FAILURES] = incident;
@@ -57,7 +60,7 @@ static bool same_python_line(const struct vt_stacks *stacks, uint64_t site, uint
 }
 
 /* The failure that an exception about memory came from: one on the line that raised it, or else
- * the latest, if the program has not gone on since. */
+ * the latest, if the program has not gone on since, or only as far as clean-up code would. */
 static const struct incident *origin_of(const struct fate *fate, const struct process *process,
                                         const struct incident *raised)
 {
@@ -75,7 +78,10 @@ static const struct incident *origin_of(const struct fate *fate, const struct pr
         if (fresh && same_python_line(&process->stacks, failed->site, raised->site))
             return failed;
     }
-    return latest->outcome && !latest->went_on ? latest : NULL;
+    bool unwinding = raised->moment.time_us - latest->moment.time_us < UNWINDING_US &&
+                     !latest->exception && latest->thread == raised->thread &&
+                     !(latest->failure.flags & VT_FINAL) && !latest->tags.allocator;
+    return latest->outcome && (!latest->went_on || unwinding) ? latest : NULL;
 }
 
 static void on_exception(struct fate *fate, const struct process *process,

@@ -25,6 +25,7 @@ struct incident {
     struct vt_tags tags;
     const char *function; /* NULL unless an allocation failed */
     struct vt_failure failure;
+    uint64_t segment; /* what a caching allocator last asked the driver for, to serve it */
     const char *exception, *message, *says;
     bool uncaught;
     bool went_on;

@@ -71,15 +71,16 @@ static const char *failed_call(const struct report_verdict *verdict)
 {
     if (!verdict->function)
         return "";
-    const char *request =
-        verdict->requested == UNKNOWN
-            ? "failed"
-            : arena_format("could not get %s", size_in_words((uint64_t)verdict->requested));
-    bool on_card = verdict->has_stage && verdict->device && verdict->device->free != UNKNOWN;
-    return arena_format(
-        "%s %s%s.", verdict->function, request,
-        on_card ? arena_format(", with %s free", size_in_words((uint64_t)verdict->device->free))
-                : "");
+    const char *text = arena_format("%s failed", verdict->function);
+    uint64_t requested = (uint64_t)verdict->requested;
+    if (verdict->requested != UNKNOWN)
+        text = arena_format("%s could not get %s", verdict->function, size_in_words(requested));
+    if (verdict->requested != UNKNOWN && verdict->segment > requested + 2 * VT_MIB)
+        text = arena_format("%s (in a block of %s)", text, size_in_words(verdict->segment));
+    if (verdict->has_stage && verdict->device && verdict->device->free != UNKNOWN)
+        text =
+            arena_format("%s, with %s free", text, size_in_words((uint64_t)verdict->device->free));
+    return arena_format("%s.", text);
 }
 
 static const char *host_memory(const struct vt_host *host)
@@ -97,7 +98,7 @@ const char *summary_evidence(const struct report *report)
     const struct report_verdict *verdict = &report->verdict;
     if (verdict->has_stage)
         return arena_format("Failed stage: %s, in phase %s.%s%s", vt_stage_names[verdict->stage],
-                            vt_phase_names[verdict->phase], verdict->function ? " " : "",
+                            vt_phase_names[verdict->phase], verdict->function ? "\n" : "",
                             failed_call(verdict));
     if (verdict->function)
         return failed_call(verdict);

@@ -14,8 +14,10 @@ void text_paragraph(const struct page *page, const char *first, const char *text
     int indent = (int)strlen(first), column = indent;
     fputs(first, page->out);
     while (*(text += strspn(text, " "))) {
-        int length = (int)strcspn(text, " ");
-        if (column > indent && column + 1 + length > WIDTH)
+        bool new_line = *text == '\n';
+        text += new_line;
+        int length = (int)strcspn(text, " \n");
+        if (new_line || (column > indent && column + 1 + length > WIDTH))
             column = fprintf(page->out, "\n%*s", indent, "") - 1;
         column += fprintf(page->out, "%s%.*s", column > indent ? " " : "", length, text);
         text += length;
@@ -73,7 +75,7 @@ static void print_verdict(const struct page *page)
     if (verdict->recovered)
         text_paragraph(
             page, "",
-            arena_format("The program went on after %s.",
+            arena_format("Along the way the program recovered from %s.",
                          plural(verdict->recovered, "failed allocation", "failed allocations")));
 }
 

@@ -86,7 +86,7 @@ static const char *neighbours(const struct report_device *device)
         const struct report_neighbour *one = &device->neighbours.items[i];
         list = joined(
             list,
-            arena_format("%s (pid %" PRId64 "%s%s)", one->name ? one->name : "?", one->pid,
+            arena_format("%s (pid %" PRId64 "%s%s)", one->name ? one->name : "unnamed", one->pid,
                          device->neighbours.count > 1 ? ", " : "",
                          device->neighbours.count > 1 ? size_in_words((uint64_t)one->bytes) : ""));
     }

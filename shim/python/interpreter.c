@@ -70,9 +70,9 @@ static const struct vt_python_layout *read_own_offsets(void)
 
 static const struct vt_python_layout *choose_layout(void)
 {
-    /* A build that traces references has a longer object header. */
+    /* Up to 3.12, a build that traces references has a longer object header. */
     if (python.minor < 9 || python.minor > 14 ||
-        vt_symbol_in(RTLD_DEFAULT, "_Py_ForgetReference") ||
+        (python.minor <= 12 && vt_symbol_in(RTLD_DEFAULT, "_Py_ForgetReference")) ||
         (python.minor >= 12 && !python.PyUnstable_InterpreterFrame_GetLine))
         return NULL;
     return python.minor <= 12 ? &fixed_layouts[python.minor - 9] : read_own_offsets();

@@ -70,6 +70,18 @@ nvml_result nvmlSystemGetDriverVersion(char *version, unsigned size)
     return copy_text("580.00.00", version, size);
 }
 
+/* The process's first argument. A --neighbour has none. */
+nvml_result nvmlSystemGetProcessName(unsigned pid, char *name, unsigned size)
+{
+    char path[64], words[256] = "";
+    snprintf(path, sizeof path, "/proc/%u/cmdline", pid);
+    FILE *file = fopen(path, "re");
+    size_t bytes = file ? fread(words, 1, sizeof words - 1, file) : 0;
+    if (file)
+        fclose(file);
+    return bytes ? copy_text(words, name, size) : NVML_NOT_FOUND;
+}
+
 nvml_result nvmlSystemGetCudaDriverVersion_v2(int *version)
 {
     *version = DRIVER_VERSION;

@@ -1,0 +1,129 @@
+/* Python stacks and exceptions, on the system's CPython and on each from scripts/install-pythons.
+ */
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/support/harness.h"
+
+static const char *python;
+
+static struct result run(const char *arguments)
+{
+    return sh("rm -rf vramtrace-runs; $TRACE simgpu run --driver-only -- %s -X dev "
+              "$ROOT/tests/programs/python_host.py %s",
+              python, arguments);
+}
+
+static void the_stack_is_pythons_own(void **state)
+{
+    (void)state;
+    json_t *expected = json_loads(run("stack").out, 0, NULL), *frame;
+    json_t *stack = at(report(), "verdict.stack"), *found = json_array();
+    size_t i;
+    json_array_foreach (stack, i, frame)
+        if (strcmp(text_at(frame, "kind"), "python") == 0)
+            json_array_append(found, json_pack("[OOO]", at(frame, "file"), at(frame, "function"),
+                                               at(frame, "line")));
+    assert_string_equal(text_at(found, "0.1"), "raw_allocate");
+    json_array_remove(found, 0);
+    assert_true(json_array_size(expected) > 300);
+    assert_string_equal(json_dumps(found, 0), json_dumps(expected, 0));
+}
+
+static void reused_code_addresses_keep_their_own_stage(void **state)
+{
+    (void)state;
+    assert_int_equal(run("reused_code").status, 0);
+    json_t *json = report();
+    assert_int_equal(number_at(json, "devices.0.stages.weights"), 40 * MIB);
+    assert_int_equal(number_at(json, "devices.0.stages.kv_cache"), 40 * MIB);
+}
+
+static void an_oom_is_found_however_it_surfaces(void **state)
+{
+    (void)state;
+    static const char *const ways[] = {"oom", "wrapped", "swallowed"};
+    for (size_t i = 0; i < COUNT(ways); i++) {
+        assert_int_equal(count_of(run(ways[i]).err, "vramtrace: "), 2);
+        json_t *json = report();
+        assert_verdict(json, "oom", "kv_cache", "kv_init");
+        assert_int_equal(number_at(json, "verdict.requested_bytes"), INT64_C(1) << 42);
+        assert_int_equal(number_at(json, "verdict.recovered_failures"), 0);
+        assert_int_equal(number_at(json, "devices.0.stages.weights"), 100 * MIB);
+        assert_string_equal(text_at(json, "verdict.message"), "CUDA error: out of memory");
+    }
+}
+
+static void a_child_is_followed_under_each_start_method(void **state)
+{
+    (void)state;
+    static const char *const methods[] = {"fork", "spawn", "forkserver"};
+    for (size_t i = 0; i < COUNT(methods); i++) {
+        struct result result = run(format_text("in_child %s", methods[i]));
+        json_t *json = report();
+        assert_verdict(json, "oom", "kv_cache", "kv_init");
+        assert_int_equal(number_at(json, "verdict.pid"), atoi(result.out));
+        assert_int_equal(number_at(json, "attempts"), 1);
+        assert_contains(text_at(json, "processes.0.command"), "python_host.py");
+    }
+}
+
+static void a_logged_failure_may_be_recovered(void **state)
+{
+    (void)state;
+    assert_int_equal(run("recovered").status, 0);
+    assert_outcome(report(), "ok");
+
+    run("unrelated");
+    json_t *json = report();
+    assert_outcome(json, "other_error");
+    assert_string_equal(text_at(json, "verdict.exception"), "KeyError");
+    assert_int_equal(sh("grep -r canary-prompt vramtrace-runs").status, 1);
+}
+
+static void a_refusal_needs_no_failed_allocation(void **state)
+{
+    (void)state;
+    static const char *const ways[] = {"refused", "refused_by_parent"};
+    for (size_t i = 0; i < COUNT(ways); i++) {
+        assert_int_equal(count_of(run(ways[i]).err, "vramtrace: "), 2);
+        json_t *json = report();
+        assert_verdict(json, "refused", "kv_cache", "kv_init");
+        assert_string_equal(text_at(json, "verdict.stack.0.function"), "refuse");
+        assert_int_equal(number_at(json, "devices.0.stages.weights"), 100 * MIB);
+    }
+}
+
+static void a_program_without_cuda_leaves_nothing(void **state)
+{
+    (void)state;
+    struct result result = run("no_gpu");
+    assert_int_equal(result.status, 1);
+    assert_int_equal(count_of(result.err, "vramtrace: "), 0);
+    assert_string_equal(sh_ok("ls").out, "");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(the_stack_is_pythons_own),
+        TEST(reused_code_addresses_keep_their_own_stage),
+        TEST(an_oom_is_found_however_it_surfaces),
+        TEST(a_child_is_followed_under_each_start_method),
+        TEST(a_logged_failure_may_be_recovered),
+        TEST(a_refusal_needs_no_failed_allocation),
+        TEST(a_program_without_cuda_leaves_nothing),
+    };
+    glob_t pythons = {0};
+    glob("/usr/bin/python3", GLOB_NOCHECK, NULL, &pythons);
+    glob(format_text("%s/pythons/*/bin/python", getenv("VRAMTRACE_CACHE")), GLOB_APPEND, NULL,
+         &pythons);
+    int failures = 0;
+    for (size_t i = 0; i < pythons.gl_pathc; i++) {
+        python = pythons.gl_pathv[i];
+        print_message("%s\n", python);
+        failures += cmocka_run_group_tests_name("python", tests, NULL, NULL);
+    }
+    return failures != 0;
+}

@@ -1,0 +1,101 @@
+/* PyTorch's allocators, and transformers on top of them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/support/engines.h"
+
+#define NATIVE ""
+#define EXPANDABLE "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
+#define POOLED "PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync"
+#define UNCACHED "PYTORCH_NO_CUDA_MEMORY_CACHING=1"
+#define WITH(function, allocator)                                                   \
+    {                                                                               \
+#function "_" #allocator, function, enter_scratch, leave_scratch, allocator \
+    }
+
+static struct result run_case(void **state, const char *name)
+{
+    return run_engine(*state, "", format_text("python " WORKLOADS "pytorch.py %s", name));
+}
+
+static void a_static_cache_in_old_segments_has_its_true_size(void **state)
+{
+    const char *out = run_engine(*state, "", "python " WORKLOADS "static_cache.py " LLAMA_8B).out;
+    json_t *json = report();
+    int64_t cache = printed_number(out, "cache_bytes");
+    print_message("true size %lld, reported %lld\n", (long long)cache,
+                  (long long)number_at(json, "devices.0.stages.kv_cache"));
+    if (strcmp(*state, POOLED) != 0)
+        assert_true(printed_number(out, "newly_reserved_bytes") < cache / 10);
+    assert_outcome(json, "ok");
+    assert_within_percent(number_at(json, "devices.0.stages.kv_cache"), cache, 1);
+    assert_within_percent(number_at(json, "devices.0.stages.weights"),
+                          printed_number(out, "weights_bytes"), 1);
+    assert_accounted_for(json);
+}
+
+static void the_total_is_exact_after_a_kill(void **state)
+{
+    assert_int_equal(run_case(state, "killed").status, 137);
+    json_t *json = report();
+    assert_outcome(json, "killed");
+    assert_int_equal(number_at(json, "devices.0.traced_bytes"),
+                     simulated_bytes("card", number_at(json, "verdict.pid")));
+    assert_int_equal(number_at(json, "devices.0.stages.weights"), 300 * MIB);
+    assert_int_equal(number_at(json, "devices.0.stages.kv_cache"), 64 * MIB);
+    assert_true(number_at(json, "devices.0.stages.cuda_graph") > 0);
+    assert_true(number_at(json, "devices.0.stages.workspace") > 8 * MIB);
+    assert_true(number_at(json, "devices.0.allocator_cache_bytes") >= 100 * MIB);
+}
+
+static void retries_are_silent_and_recoveries_are_no_oom(void **state)
+{
+    struct result result = run_case(state, "retried");
+    assert_int_equal(result.status, 0);
+    assert_memory_equal(result.out, "retried\n", 8);
+    assert_outcome(report(), "ok");
+}
+
+static void an_oom_has_the_tensors_size(void **state)
+{
+    int64_t size = printed_number(run_case(state, "oom").out, "size_bytes");
+    json_t *json = report();
+    assert_verdict(json, "oom", "kv_cache", "kv_init");
+    assert_int_equal(number_at(json, "verdict.requested_bytes"), size);
+    assert_int_equal(number_at(json, "devices.0.stages.weights"), size);
+    assert_int_equal(number_at(json, "verdict.recovered_failures"), 0);
+}
+
+static void a_memory_cap_is_an_oom(void **state)
+{
+    assert_contains(run_case(state, "capped").out, "allowed");
+    assert_verdict(report(), "oom", "kv_cache", "kv_init");
+}
+
+static void the_profiler_keeps_its_events(void **state)
+{
+    assert_int_equal(printed_number(run_case(state, "profiled").out, "profiled_bytes"), 32 * MIB);
+    assert_int_equal(number_at(report(), "devices.0.stages.weights"), 32 * MIB);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        WITH(a_static_cache_in_old_segments_has_its_true_size, NATIVE),
+        WITH(a_static_cache_in_old_segments_has_its_true_size, EXPANDABLE),
+        WITH(a_static_cache_in_old_segments_has_its_true_size, POOLED),
+        WITH(the_total_is_exact_after_a_kill, NATIVE),
+        WITH(the_total_is_exact_after_a_kill, EXPANDABLE),
+        WITH(the_total_is_exact_after_a_kill, POOLED),
+        WITH(retries_are_silent_and_recoveries_are_no_oom, NATIVE),
+        WITH(an_oom_has_the_tensors_size, NATIVE),
+        WITH(an_oom_has_the_tensors_size, EXPANDABLE),
+        WITH(an_oom_has_the_tensors_size, POOLED),
+        WITH(an_oom_has_the_tensors_size, UNCACHED),
+        WITH(a_memory_cap_is_an_oom, NATIVE),
+        WITH(the_profiler_keeps_its_events, NATIVE),
+    };
+    if (getenv("ONLY"))
+        cmocka_set_test_filter(getenv("ONLY"));
+    return cmocka_run_group_tests_name("pytorch", tests, NULL, NULL);
+}

@@ -1,0 +1,152 @@
+"""Allocates through ctypes, then ends in the way that its argument names."""
+
+import ctypes
+import json
+import logging
+import multiprocessing
+import sys
+import threading
+import traceback
+
+MIB = 1 << 20
+TOO_MUCH = 1 << 42
+cuda = ctypes.CDLL("libcuda.so.1")
+
+
+def start():
+    context = ctypes.c_void_p()
+    assert cuda.cuInit(0) == 0
+    assert cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+    assert cuda.cuCtxSetCurrent(context) == 0
+
+
+def raw_allocate(size):
+    return cuda.cuMemAlloc_v2(ctypes.byref(ctypes.c_uint64()), ctypes.c_size_t(size))
+
+
+def allocate(size):
+    if raw_allocate(size):
+        raise RuntimeError("CUDA error: out of memory")
+
+
+def load_weights(size):
+    allocate(size)
+
+
+def allocate_kv_cache(size):
+    allocate(size)
+
+
+def fail_and_print_stack():
+    """Prints Python's own account of the stack at the failing call, innermost first."""
+    result, stack = raw_allocate(TOO_MUCH), traceback.extract_stack()
+    print(json.dumps([[f.filename, f.name, f.lineno] for f in reversed(stack)]), flush=True)
+    return result
+
+
+class Layer:
+    def __init__(self, depth):
+        self.result = descend(depth - 1) if depth else None
+
+
+def größe_生成器():
+    yield fail_and_print_stack()
+
+
+def descend(depth):
+    return Layer(depth).result if depth else next(größe_生成器())
+
+
+def stack():
+    for _ in range(200):  # lets the interpreter specialise the calls
+        Layer(0)
+    thread = threading.Thread(target=lambda: (start(), descend(150)))
+    thread.start()
+    thread.join()
+    sys.exit(1)
+
+
+def reused_code():
+    """Each function is freed before the next is made, so they tend to share an address."""
+    start()
+    for name in ["load_weights_0", "fill_kv_cache0"] * 20:
+        scope = {"allocate": allocate}
+        exec(f"def {name}(): allocate({2 * MIB})\n{name}()", scope)
+        scope.clear()
+
+
+def oom():
+    start()
+    load_weights(100 * MIB)
+    allocate_kv_cache(TOO_MUCH)
+
+
+def wrapped():
+    try:
+        oom()
+    except RuntimeError as error:
+        raise ValueError("engine failed: canary-prompt") from error
+    finally:
+        allocate(MIB)
+
+
+def swallowed():
+    try:
+        oom()
+    except RuntimeError:
+        logging.exception("worker failed")
+
+
+def recovered():
+    swallowed()
+    allocate_kv_cache(50 * MIB)
+
+
+def unrelated():
+    recovered()
+    raise KeyError("canary-prompt")
+
+
+def refuse():
+    raise ValueError("No available memory for the cache blocks. Try increasing it.")
+
+
+def refused():
+    start()
+    load_weights(100 * MIB)
+    try:
+        refuse()
+    except ValueError:
+        logging.exception("engine failed")
+    raise AttributeError("during shutdown")
+
+
+def idle_worker(ready, done):
+    start()
+    load_weights(100 * MIB)
+    ready.set()
+    done.wait(60)
+
+
+def refused_by_parent():
+    ready, done = multiprocessing.Event(), multiprocessing.Event()
+    worker = multiprocessing.Process(target=idle_worker, args=(ready, done), daemon=True)
+    worker.start()
+    ready.wait(60)
+    refuse()
+
+
+def in_child(method):
+    child = multiprocessing.get_context(method).Process(target=oom)
+    child.start()
+    child.join()
+    print(child.pid)
+    raise RuntimeError("Engine core initialization failed")
+
+
+def no_gpu():
+    refuse()
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:3])

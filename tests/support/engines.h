@@ -1,0 +1,25 @@
+/* Runs real engines on the simulated GPU. $RELEASE is "new" or "old"; see docs/simulator.md. */
+#ifndef VT_ENGINES_H
+#define VT_ENGINES_H
+
+#include "tests/support/harness.h"
+
+#define MODELS "$ROOT/tests/engines/models/"
+#define WORKLOADS "$ROOT/tests/engines/workloads/"
+#define LLAMA_8B MODELS "llama-3-8b"
+
+bool is_release(const char *name);
+
+/* Runs `command` under the shim, with the simulator's ledger in the file "card". Standard error
+ * is merged into `out`. Words are split at blanks only, so bare JSON is safe. */
+struct result run_engine(const char *environment, const char *simgpu_options, const char *command);
+
+/* The number after the last `label` in a log, which is in GiB, as bytes. */
+int64_t logged_gib(const char *log, const char *label);
+/* The number after `label` in a workload's output. */
+int64_t printed_number(const char *output, const char *label);
+
+/* Asserts that each device's unknown stage, and its untracked memory, are under 1% of the rest. */
+void assert_accounted_for(json_t *report);
+
+#endif

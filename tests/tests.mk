@@ -1,0 +1,118 @@
+# The tests and the linters; see docs/testing.md. Included by the top Makefile.
+PROGRAMS := $(BUILD)/programs
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+DRIVER = -L$(BUILD)/sim/driver -lcuda
+TEST_ENV := ROOT=$(CURDIR) BUILD=$(abspath $(BUILD)) SIMGPU=$(abspath $(BUILD))/sim/simgpu
+# Two engines at a time fit in 16 GiB of RAM.
+JOBS ?= 2
+IN_PARALLEL := --no-print-directory -j$(JOBS) --output-sync=target --keep-going
+
+# Programs for the tests to trace
+
+$(PROGRAMS)/script12 $(PROGRAMS)/script13: $(PROGRAMS)/script%: tests/programs/script.c | sim
+	@mkdir -p $(@D)
+	$(call CUDA_PROGRAM,$*) -O0 -rdynamic $(call CUDART,$*) $(DRIVER)
+
+$(PROGRAMS)/first_call12 $(PROGRAMS)/first_call13: $(PROGRAMS)/first_call%: tests/programs/first_call.c
+	@mkdir -p $(@D)
+	$(call CUDA_PROGRAM,$*) $(call CUDART,$*)
+
+$(PROGRAMS)/first_call_static: tests/programs/first_call.c
+	@mkdir -p $(@D)
+	$(call CUDA_PROGRAM,13) $(CACHE)/cuda-13/lib/libcudart_static.a -lrt -lstdc++
+
+$(PROGRAMS)/plugin%.so: tests/programs/plugin.c
+	@mkdir -p $(@D)
+	$(call CUDA_PROGRAM,$*) -O0 -shared -fPIC $(call CUDART,$*)
+
+$(PROGRAMS)/interposer.so: tests/programs/interposer.c
+	@mkdir -p $(@D)
+	$(call CUDA_PROGRAM,13) -shared -fPIC
+
+$(PROGRAMS)/spy/libcuda.so.1: tests/programs/spy_driver.c
+	@mkdir -p $(@D)
+	$(call CUDA_PROGRAM,13) -shared -fPIC -Wl,-Bsymbolic
+
+$(PROGRAMS)/unwinding_host: tests/programs/unwinding_host.c
+	@mkdir -p $(@D)
+	$(call CUDA_PROGRAM,13) -fexceptions $(call CUDART,13)
+
+$(PROGRAMS)/random_calls: $(wildcard tests/programs/random_*) | sim
+	@mkdir -p $(@D)
+	$(call CUDA_PROGRAM,13) $(DRIVER) -ljansson
+
+TEST_PROGRAMS := $(BUILD)/examples/toy_server $(BUILD)/vramtrace-sanitized \
+	$(addprefix $(PROGRAMS)/,script12 script13 first_call12 first_call13 first_call_static \
+	plugin12.so plugin13.so interposer.so spy/libcuda.so.1 unwinding_host random_calls)
+
+# The test suites
+
+sanitized = $(patsubst %,$(BUILD)/obj/sanitized/%.o,$1)
+
+$(BUILD)/obj/sanitized/%.o: %
+	@mkdir -p $(@D)
+	$(COMPILE) $(SANITIZE) -O1 -isystem $(CACHE)/cuda-13/include -c -o $@ $<
+
+SANITIZED_COMMON := $(call sanitized,$(COMMON_SOURCES)) $(call objects,builtin_rules.c)
+
+$(BUILD)/vramtrace-sanitized: $(call sanitized,$(ANALYZER_SOURCES)) $(SANITIZED_COMMON)
+	$(CC) $(SANITIZE) -o $@ $^ $(ANALYZER_LIBS)
+
+$(BUILD)/tests/unit/%: $(call sanitized,tests/unit/%.c shim/command.c shim/device/host.c) $(SANITIZED_COMMON)
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) -o $@ $^ -lcmocka
+
+$(BUILD)/tests/%: $(call objects,tests/%.c $(wildcard tests/support/*.c))
+	@mkdir -p $(@D)
+	$(CC) -o $@ $^ -lcmocka -ljansson
+
+suites = $(patsubst %.c,%,$(wildcard tests/$1/*_test.c))
+
+# `make run-e2e/routes_test` runs one suite. An engine suite takes its release: .../vllm_test@new.
+run-unit/%: $(BUILD)/tests/unit/%
+	@$< 2>&1
+
+run-e2e/%: $(BUILD)/tests/e2e/% all sim $(TEST_PROGRAMS)
+	@$(TEST_ENV) $< 2>&1
+
+define engine_release
+run-engines/%@$1: $(BUILD)/tests/engines/% all sim
+	@$(TEST_ENV) RELEASE=$1 $$< 2>&1
+endef
+RELEASES := new old
+$(foreach release,$(RELEASES),$(eval $(call engine_release,$(release))))
+
+.PHONY: test test-engines engines pythons lint format
+
+test: ## Run the unit and end-to-end tests
+	@$(MAKE) $(IN_PARALLEL) $(patsubst tests/%,run-%,$(call suites,unit) $(call suites,e2e))
+
+pythons: ## Install CPython 3.9 to 3.14 for `make test` (needs micromamba)
+	@scripts/install-pythons
+
+engines: ## Install two vLLM releases, with PyTorch and transformers (about 20 GB)
+	@scripts/install-engines
+
+test-engines: engines ## Run the real engines on the simulated GPU
+	@$(MAKE) $(IN_PARALLEL) $(foreach suite,$(patsubst tests/%,run-%,$(call suites,engines)),$(RELEASES:%=$(suite)@%))
+
+# The linters
+
+C_FILES := $(shell find include common shim analyzer examples tests -name '*.[ch]')
+TIDY_TARGETS := $(addprefix tidy/,$(filter-out tests/sim/%,$(filter %.c,$(C_FILES))))
+NON_TEST_PYTHON := $(shell find examples scripts -name '*.py')
+
+tidy/%:
+	@clang-tidy --quiet $* -- $(BASE_CFLAGS) $(INCLUDES) -isystem $(CACHE)/cuda-13/include 2>&1 | \
+		{ ! grep -v 'warnings\? generated'; }
+
+lint: ## Run clang-format, clang-tidy, ruff and mypy
+	clang-format --dry-run -Werror $(C_FILES)
+	$(CACHE)/tools/bin/ruff check .
+	$(CACHE)/tools/bin/ruff format --check .
+	$(if $(NON_TEST_PYTHON),$(CACHE)/tools/bin/mypy --strict $(NON_TEST_PYTHON))
+	@$(MAKE) $(IN_PARALLEL) tidy-sim $(TIDY_TARGETS)
+
+format: ## Format the C and Python sources
+	clang-format -i $(C_FILES)
+	$(CACHE)/tools/bin/ruff format .
