@@ -13,7 +13,7 @@ $(PROGRAMS)/script12 $(PROGRAMS)/script13: $(PROGRAMS)/script%: tests/programs/s
 	@mkdir -p $(@D)
 	$(call CUDA_PROGRAM,$*) -O0 -rdynamic $(call CUDART,$*) $(DRIVER)
 
-$(PROGRAMS)/first_call12 $(PROGRAMS)/first_call13: $(PROGRAMS)/first_call%: tests/programs/first_call.c
+$(addprefix $(PROGRAMS)/first_call,11 12 13): $(PROGRAMS)/first_call%: tests/programs/first_call.c
 	@mkdir -p $(@D)
 	$(call CUDA_PROGRAM,$*) $(call CUDART,$*)
 
@@ -42,7 +42,7 @@ $(PROGRAMS)/random_calls: $(wildcard tests/programs/random_*) | sim
 	$(call CUDA_PROGRAM,13) $(DRIVER) -ljansson
 
 TEST_PROGRAMS := $(BUILD)/examples/toy_server $(BUILD)/vramtrace-sanitized \
-	$(addprefix $(PROGRAMS)/,script12 script13 first_call12 first_call13 first_call_static \
+	$(addprefix $(PROGRAMS)/,script12 script13 first_call11 first_call12 first_call13 first_call_static \
 	plugin12.so plugin13.so interposer.so spy/libcuda.so.1 unwinding_host random_calls)
 
 # The test suites

@@ -66,7 +66,8 @@ static void tensors_take_their_bytes_from_the_segment(void **state)
 static void nvidias_runtime_receives_the_wrappers(void **state)
 {
     (void)state;
-    static const char *const programs[] = {"first_call12", "first_call13", "first_call_static"};
+    static const char *const programs[] = {"first_call11", "first_call12", "first_call13",
+                                           "first_call_static"};
     static const char *const wrapped[] = {"cuMemAlloc 3020 0",
                                           "cuMemFree 3020 0",
                                           "cuMemAllocManaged 6000 0",

@@ -57,9 +57,13 @@ static void *run_sequence(void *argument)
     return NULL;
 }
 
-static void expect(int sequence, json_t *device, const char *key, uint64_t expected)
+static uint64_t bytes_at(json_t *device, const char *key)
 {
-    uint64_t reported = (uint64_t)json_integer_value(json_object_get(device, key));
+    return (uint64_t)json_integer_value(json_object_get(device, key));
+}
+
+static void expect(int sequence, const char *key, uint64_t reported, uint64_t expected)
+{
     if (reported != expected) {
         fprintf(stderr, "after sequence %d, %s is %lu, not %lu\n", sequence, key, reported,
                 expected);
@@ -72,16 +76,20 @@ static void compare(int sequence)
     FILE *output = popen("vramtrace report --format json", "r");
     json_t *report = json_loadf(output, 0, NULL);
     pclose(output);
+    /* Host memory belongs to no card, so the two sides may file it under different ones. */
+    uint64_t pinned = 0, truly_pinned = 0;
     for (int i = 0; i < devices; i++) {
         struct simgpu_usage truth;
         json_t *device = json_array_get(json_object_get(report, "devices"), (size_t)i);
         OK(simgpu_usage(i, &truth));
-        expect(sequence, device, "traced_bytes",
+        expect(sequence, "traced", bytes_at(device, "traced_bytes"),
                truth.allocated_bytes + truth.context_bytes + truth.module_bytes +
                    truth.graph_bytes);
-        expect(sequence, device, "managed_bytes", truth.managed_bytes);
-        expect(sequence, device, "pinned_bytes", truth.pinned_bytes);
+        expect(sequence, "managed", bytes_at(device, "managed_bytes"), truth.managed_bytes);
+        pinned += bytes_at(device, "pinned_bytes");
+        truly_pinned += truth.pinned_bytes;
     }
+    expect(sequence, "pinned", pinned, truly_pinned);
     json_decref(report);
 }
 

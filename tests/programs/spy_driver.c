@@ -25,6 +25,12 @@ static int any_function(void)
     return NOT_SUPPORTED;
 }
 
+/* Runtime 12 gives up at a failed cuInit, before it asks for a table. */
+static int initialise(void)
+{
+    return 0;
+}
+
 static int driver_version(int *version)
 {
     *version = 13000;
@@ -51,6 +57,7 @@ int cuGetProcAddress_v2(const char *name, void **answer, int version, uint64_t f
     *answer = !*name                                    ? NULL
               : strcmp(name, "cuGetProcAddress") == 0   ? (void *)cuGetProcAddress_v2
               : strcmp(name, "cuGetExportTable") == 0   ? (void *)export_table
+              : strcmp(name, "cuInit") == 0             ? (void *)initialise
               : strcmp(name, "cuDriverGetVersion") == 0 ? (void *)driver_version
                                                         : (void *)any_function;
     if (*answer && count < MAX_LOOKUPS) {
@@ -60,4 +67,10 @@ int cuGetProcAddress_v2(const char *name, void **answer, int version, uint64_t f
         lookups[count++].answer = answer;
     }
     return 0;
+}
+
+/* The only lookup that CUDA 11 knows. */
+int cuGetProcAddress(const char *name, void **answer, int version, uint64_t flags)
+{
+    return cuGetProcAddress_v2(name, answer, version, flags, NULL);
 }
