@@ -18,7 +18,7 @@ struct function {
 
 struct module {
     const char *path, *build_id;
-    Elf *elf; /* stays open: the names point into it */
+
     LIST(struct function) functions;
 };
 
@@ -46,15 +46,15 @@ static int by_start(const void *a, const void *b)
     return COMPARE(((const struct function *)a)->start, ((const struct function *)b)->start);
 }
 
-static void read_functions(struct module *module, Elf_Scn *table, size_t names)
+static void read_functions(struct module *module, Elf *elf, Elf_Scn *table, size_t names)
 {
     Elf_Data *data = elf_getdata(table, NULL);
     GElf_Sym symbol;
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-        const char *name = elf_strptr(module->elf, names, symbol.st_name);
+        const char *name = elf_strptr(elf, names, symbol.st_name);
         if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size && name)
-            *LIST_ADD(module->functions) =
-                (struct function){symbol.st_value, symbol.st_value + symbol.st_size, name};
+            *LIST_ADD(module->functions) = (struct function){
+                symbol.st_value, symbol.st_value + symbol.st_size, arena_format("%s", name)};
     }
     LIST_SORT(module->functions, by_start);
 }
@@ -68,13 +68,13 @@ static void load(struct module *module)
     if (fd < 0)
         return;
     elf_version(EV_CURRENT);
-    module->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     Elf_Scn *table = NULL;
     size_t names = 0;
     bool same_build = false;
     GElf_Shdr header;
     for (Elf_Scn *section = NULL;
-         (section = elf_nextscn(module->elf, section)) && gelf_getshdr(section, &header);) {
+         (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
         if (header.sh_type == SHT_NOTE)
             same_build |= notes_hold_build_id(elf_getdata(section, NULL), module->build_id);
         if (header.sh_type == SHT_SYMTAB) {
@@ -83,7 +83,8 @@ static void load(struct module *module)
         }
     }
     if (same_build && table)
-        read_functions(module, table, names);
+        read_functions(module, elf, table, names);
+    elf_end(elf);
     close(fd);
 }
 

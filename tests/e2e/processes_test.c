@@ -71,11 +71,10 @@ static void a_neighbour_is_named_or_at_least_counted(void **state)
     assert_true(has_limit(json, "empty or foreign"));
 }
 
-#define LATE_NEIGHBOUR                                                                      \
-    "simgpu run %s --state card -- true; "                                                  \
-    "simgpu run --state card -- script13 await=go alloc=5000 touch=there await=down & "     \
-    "$TRACE simgpu run --state card -- script13 weights=100 touch=go await=there kv=20000 " \
-    "exit=1; "                                                                              \
+#define LATE_NEIGHBOUR                                                                         \
+    "simgpu run --state card -- script13 await=go alloc=5000 touch=there await=down & "        \
+    "$TRACE simgpu run %s --state card -- script13 weights=100 touch=go await=there kv=20000 " \
+    "exit=1; "                                                                                 \
     "touch down; wait"
 
 static void a_late_neighbour_is_seen_or_owned_up_to(void **state)
@@ -149,7 +148,8 @@ static void sixty_four_ranks_merge_into_one_screen(void **state)
        "done\n"
        "[ -z $failing ] || { wait $failing; touch down; }; wait\n"
        "E\n"
-       "for n in {0..7}; do VRAMTRACE_RUN=job VRAMTRACE_DIR=from$n $TRACE simgpu run --gpus 8 -- "
+       "for n in {0..7}; do VRAMTRACE_RUN=job VRAMTRACE_DIR=from$n $TRACE simgpu run --gpus 8 "
+       "--state card$n -- "
        "unshare -r -u -p -f bash host $n & done\n"
        "for rank in {0..7}{0..7}; do await up$rank; done; touch go; wait");
     json_t *json = sh_json("vramtrace report --format json from*");
