@@ -59,6 +59,18 @@ struct report_site {
     struct report_frame frame;
 };
 
+struct report_setting {
+    const char *name, *value;
+};
+
+struct report_settings {
+    struct report_setting *items;
+    size_t count;
+};
+
+/* The value under `name`, or NULL. */
+const char *report_setting(const struct report_settings *settings, const char *name);
+
 struct report_verdict {
     enum vt_outcome outcome;
     bool has_stage; /* false when no stage failed, as opposed to an unknown one */
@@ -74,6 +86,9 @@ struct report_verdict {
     bool of_addresses;   /* the failed request was for address space */
     uint64_t recovered;  /* failures that the program went on from */
     struct report_stack stack;
+
+    enum vt_cause cause;   /* unknown unless memory ran short */
+    enum vt_stage culprit; /* unknown if no stage is to blame */
 };
 
 struct report {
@@ -83,6 +98,8 @@ struct report {
     uint64_t start_us;
     uint64_t events;
     struct report_verdict verdict;
+    struct report_settings settings; /* the engine's, as it applied them */
+    struct report_settings versions; /* of the engine and its libraries */
     LIST(struct report_device) devices;
     LIST(struct report_process) processes;
     LIST(struct report_site) sites; /* largest first */

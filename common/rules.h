@@ -20,12 +20,15 @@ struct vt_tags {
 };
 
 enum vt_rule_kind {
-    VT_RULE_PYTHON, /* file, function */
-    VT_RULE_NATIVE, /* module, mangled symbol */
-    VT_RULE_ERROR,  /* exception type, message */
-    VT_RULE_FLAG,   /* a command-line word whose value is safe to record */
-    VT_RULE_WORD,   /* a command-line word that is itself safe to record */
-    VT_RULE_ENV,    /* an environment variable that is safe to record */
+    VT_RULE_PYTHON,  /* file, function */
+    VT_RULE_NATIVE,  /* module, mangled symbol */
+    VT_RULE_ERROR,   /* exception type, message */
+    VT_RULE_FLAG,    /* a command-line word whose value is safe to record */
+    VT_RULE_WORD,    /* a command-line word that is itself safe to record */
+    VT_RULE_ENV,     /* an environment variable that is safe to record */
+    VT_RULE_CONFIG,  /* Python module, and the path in it to an engine's configuration */
+    VT_RULE_SETTING, /* name, and the path to its value in such a configuration */
+    VT_RULE_VERSION, /* Python module, and the path in it to its version */
     VT_RULE_KINDS
 };
 

@@ -5,8 +5,8 @@
 
 #define BLANKS " \t\r"
 
-static const char *const kind_names[VT_RULE_KINDS] = {"python", "native", "error",
-                                                      "flag",   "word",   "env"};
+static const char *const kind_names[VT_RULE_KINDS] = {
+    "python", "native", "error", "flag", "word", "env", "config", "setting", "version"};
 static const char *const rank_names[] = {"", "guess", "fallback", "normal", "override"};
 
 /* Cuts the next word out of `*line`, dropping the double quotes that let it hold blanks. */
@@ -72,11 +72,12 @@ static const char *parse_line(struct vt_rules *rules, char *line)
         return NULL;
     int kind = vt_word_index(kind_names, VT_RULE_KINDS, word);
     if (kind < 0)
-        return "a rule starts with python, native, error, flag, word or env";
+        return "a rule starts with python, native, error, flag, word, env, config, setting or "
+               "version";
 
     struct vt_rule rule = {.kind = (enum vt_rule_kind)kind};
     bool takes_tags = kind <= VT_RULE_ERROR;
-    for (int i = 0; i < (takes_tags ? 2 : 1); i++)
+    for (int i = 0; i < (takes_tags || kind >= VT_RULE_CONFIG ? 2 : 1); i++)
         if (!(rule.patterns[i] = next_word(&line, &reason)))
             return reason ? reason : "a pattern is missing";
 

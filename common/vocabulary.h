@@ -54,6 +54,25 @@ enum vt_outcome {
     VT_OUTCOMES
 };
 
+/* Why memory ran short. They are tried in this order, and the first that holds wins. */
+enum vt_cause {
+    VT_CAUSE_UNKNOWN,
+    VT_CAUSE_MEMORY_CAP,
+    VT_CAUSE_WEIGHTS_TOO_LARGE,
+    VT_CAUSE_LEAK,
+    VT_CAUSE_OTHER_PROCESS,
+    VT_CAUSE_IMBALANCE,
+    VT_CAUSE_ALLOCATOR_CACHE,
+    VT_CAUSE_FRAGMENTATION,
+    VT_CAUSE_KV_STARVED,
+    VT_CAUSE_KV_TOO_LARGE,
+    VT_CAUSE_NO_HEADROOM,
+    VT_CAUSE_ACTIVATION_SPIKE,
+    VT_CAUSE_OVERHEAD_TOO_LARGE,
+    VT_CAUSES
+};
+
+extern const char *const vt_cause_names[VT_CAUSES];
 extern const char *const vt_stage_names[VT_STAGES];
 extern const char *const vt_phase_names[VT_PHASES];
 extern const char *const vt_outcome_names[VT_OUTCOMES];

@@ -10,6 +10,7 @@
 #include "shim/guard.h"
 #include "shim/hooks/symbols.h"
 #include "shim/process.h"
+#include "shim/python/settings.h"
 #include "shim/stack/sites.h"
 #include "shim/stack/unwind.h"
 #include "shim/writer/journal.h"
@@ -31,6 +32,7 @@ static void in_child(void)
     vt_sampler_after_fork();
     vt_journal_after_fork();
     vt_notice_after_fork();
+    vt_settings_after_fork();
 }
 
 static void in_parent(void)

@@ -55,10 +55,11 @@ void case_take_sample(struct case_file *file, struct member *sampler,
 /* replay.c: brings every process and card to the moment that the report shows. */
 void case_replay(struct case_file *file);
 
-/* devices.c, sites.c, limits.c: each fills its part of the report. */
+/* devices.c, sites.c, settings.c, limits.c: each fills its part of the report. */
 void case_report_devices(const struct case_file *file, struct report *report);
 void case_report_sites(const struct case_file *file, struct report *report);
 struct report_stack case_report_stack(const struct vt_stacks *stacks, uint64_t site);
+void case_report_settings(const struct case_file *file, struct report *report);
 void case_report_limits(const struct case_file *file, struct report *report);
 
 #endif

@@ -149,6 +149,7 @@ static const char *diagnose_attempt(const struct discovery *found, size_t number
     case_report_devices(&file, report);
     report_verdict(&file, report);
     case_report_sites(&file, report);
+    case_report_settings(&file, report);
     case_report_limits(&file, report);
     *starting = is_starting(&file, attempt);
     LIST_EACH (file.members, member)

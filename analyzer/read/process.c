@@ -53,6 +53,12 @@ static void take_fact(struct process *process, const struct vt_event *event)
     case VT_FACT_ENVIRONMENT:
         add_fact(&process->environment, text);
         break;
+    case VT_FACT_SETTING:
+        add_fact(&process->settings, text);
+        break;
+    case VT_FACT_VERSION:
+        add_fact(&process->versions, text);
+        break;
     case VT_FACT_TITLE:
         process->title = text;
         break;

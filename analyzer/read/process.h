@@ -19,6 +19,7 @@ struct process {
     struct vt_stacks stacks;
     const char *command, *title, *python;
     struct strings environment, blind_spots;
+    struct strings settings, versions; /* NAME=VALUE */
     struct device_facts devices[VT_MAX_DEVICES];
 
     /* The state after the last record read. */

@@ -48,6 +48,14 @@ static json_t *texts(const struct strings *list)
     return array;
 }
 
+static json_t *settings_json(const struct report_settings *settings)
+{
+    json_t *object = json_object();
+    LIST_EACH (*settings, setting)
+        json_object_set_new(object, setting->name, text(setting->value));
+    return object;
+}
+
 static json_t *frame_json(const struct report_frame *frame)
 {
     if (frame->python)
@@ -159,7 +167,9 @@ void render_json(const struct report *report, struct render_options options, FIL
                {"events", count(report->events)}, {"run", text(report->run)},
                {"attempt", count(report->attempt)}, {"attempts", count(report->attempts)},
                {"verdict", verdict_json(report)}, {"devices", devices}, {"processes", processes},
-               {"fixes", json_array()}, {"limits", texts(&report->limits)});
+               {"versions", settings_json(&report->versions)},
+               {"settings", settings_json(&report->settings)}, {"fixes", json_array()},
+               {"limits", texts(&report->limits)});
     json_dumpf(root, out, JSON_INDENT(2));
     fputc('\n', out);
     json_decref(root);

@@ -127,6 +127,8 @@ enum vt_fact {
     VT_FACT_DEVICE_UUID, /* its number is NVML's index plus one, or 0 */
     VT_FACT_DEVICE_NAME,
     VT_FACT_DRIVER,
+    VT_FACT_SETTING, /* NAME=VALUE, of the engine */
+    VT_FACT_VERSION, /* LIBRARY=VERSION */
 };
 
 #endif

@@ -12,6 +12,7 @@
 #include "shim/device/failures.h"
 #include "shim/process.h"
 #include "shim/python/frames.h"
+#include "shim/python/settings.h"
 #include "shim/stack/sites.h"
 #include "shim/writer/journal.h"
 #include "shim/writer/trace_file.h"
@@ -188,14 +189,19 @@ static int on_audit_event(const char *event, py_object *arguments, void *unused)
 {
     (void)unused;
     bool uncaught = strcmp(event, "sys.excepthook") == 0;
+    /* Frequent while an engine starts, and rare once it serves. */
+    bool loading = strcmp(event, "import") == 0 || strcmp(event, "open") == 0 ||
+                   strcmp(event, "ctypes.dlsym") == 0;
     struct vt_guard guard;
-    if ((!uncaught && strcmp(event, "object.__getattr__") != 0) || !vt_enter(&guard))
+    if ((!uncaught && !loading && strcmp(event, "object.__getattr__") != 0) || !vt_enter(&guard))
         return 0;
     py_object *pending[3];
     python->PyErr_Fetch(&pending[0], &pending[1], &pending[2]);
-    if (uncaught)
+    if (loading && python->Py_IsInitialized())
+        vt_settings_look(&guard, python);
+    else if (uncaught)
         record(&guard, python->PyTuple_GetItem(arguments, 2), true);
-    else if (reads_tb_frame(arguments))
+    else if (!loading && reads_tb_frame(arguments))
         on_traceback_read(&guard, python->PyTuple_GetItem(arguments, 0));
     python->PyErr_Restore(pending[0], pending[1], pending[2]);
     vt_leave(&guard);

@@ -25,6 +25,12 @@ typedef int py_audit_hook(const char *event, py_object *arguments, void *unused)
     X(py_object *, PyTuple_GetItem, (py_object *, ssize_t))               \
     X(const char *, PyUnicode_AsUTF8, (py_object *))                      \
     X(long, PyLong_AsLong, (py_object *))                                 \
+    X(py_object *, PySys_GetObject, (const char *))                       \
+    X(py_object *, PyDict_GetItemString, (py_object *, const char *))     \
+    X(py_object *, PyObject_GenericGetDict, (py_object *, void *))        \
+    X(py_object *, PyObject_Type, (py_object *))                          \
+    X(py_object *, PyObject_Str, (py_object *))                           \
+    X(void, Py_IncRef, (py_object *))                                     \
     X(void, Py_DecRef, (py_object *))
 
 /* Byte offsets. */

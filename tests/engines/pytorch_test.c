@@ -52,7 +52,7 @@ static void retries_are_silent_and_recoveries_are_no_oom(void **state)
 {
     struct result result = run_case(state, "retried");
     assert_int_equal(result.status, 0);
-    assert_memory_equal(result.out, "retried\n", 8);
+    assert_true(strstr(result.out, "vramtrace: ") > strstr(result.out, "retried\n"));
     assert_outcome(report(), "ok");
 }
 

@@ -1,0 +1,34 @@
+/* The engine's settings and versions. Only some of its processes see them; the culprit's come
+ * first. */
+#include <string.h>
+
+#include "analyzer/diagnose/case.h"
+
+const char *report_setting(const struct report_settings *settings, const char *name)
+{
+    LIST_EACH (*settings, setting)
+        if (strcmp(setting->name, name) == 0)
+            return setting->value;
+    return NULL;
+}
+
+static void add_all(struct report_settings *settings, const struct strings *facts)
+{
+    LIST_EACH (*facts, fact) {
+        char *value = arena_format("%s", *fact);
+        const char *name = strsep(&value, "=");
+        if (value && !report_setting(settings, name))
+            *LIST_ADD(*settings) = (struct report_setting){name, value};
+    }
+}
+
+void case_report_settings(const struct case_file *file, struct report *report)
+{
+    if (file->culprit)
+        add_all(&report->settings, &file->culprit->process.settings);
+    LIST_EACH (file->members, member) {
+        if (!report->settings.count)
+            add_all(&report->settings, &(*member)->process.settings);
+        add_all(&report->versions, &(*member)->process.versions);
+    }
+}
