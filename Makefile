@@ -9,7 +9,7 @@ BASE_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Werror
 INCLUDES := -I. -Iinclude
 COMPILE = $(CC) $(BASE_CFLAGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
-COMMON_SOURCES := $(wildcard common/*.c)
+COMMON_SOURCES := $(wildcard common/*.c common/*/*.c)
 SHIM_SOURCES := $(wildcard shim/*.c shim/*/*.c shim/*/*.S)
 ANALYZER_SOURCES := $(wildcard analyzer/*.c analyzer/*/*.c)
 RULES := $(sort $(wildcard common/rules/*.rules))

@@ -129,6 +129,24 @@ enum vt_fact {
     VT_FACT_DRIVER,
     VT_FACT_SETTING, /* NAME=VALUE, of the engine */
     VT_FACT_VERSION, /* LIBRARY=VERSION */
+
+    /* A survey of the model's files. The name comes last, and says that the survey is whole. */
+    VT_FACT_MODEL_TEXT = 16, /* a piece of JSON; its number is the piece's offset */
+    VT_FACT_MODEL_TOTAL,     /* its device is an enum vt_tensor_total */
+    VT_FACT_MODEL_PROBLEM,
+    VT_FACT_MODEL_NAME, /* its number is an enum vt_model_format */
+};
+
+enum vt_model_format { VT_MODEL_UNREADABLE, VT_MODEL_CONFIG, VT_MODEL_GGUF };
+
+/* Sums over a checkpoint's tensors. */
+enum vt_tensor_total {
+    VT_TOTAL_ELEMENTS,
+    VT_TOTAL_BYTES,
+    VT_TOTAL_INPUT_BYTES,  /* the token embeddings */
+    VT_TOTAL_OUTPUT_BYTES, /* the output layer, if it is stored apart from them */
+    VT_TOTAL_EXPERT_BYTES, /* the routed experts */
+    VT_TENSOR_TOTALS
 };
 
 #endif

@@ -1,0 +1,46 @@
+#include "analyzer/model/cards.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "analyzer/memory.h"
+#include "common/rules.h"
+#include "common/vocabulary.h"
+
+const struct known_card known_cards[] = {
+    {"RTX 4060", 8188, 272, 4},      {"RTX 4070", 12282, 504, 4},
+    {"RTX 3060", 12288, 360, 4},     {"T4", 15360, 320, 3},
+    {"RTX 5080", 16303, 960, 5},     {"RTX 4080", 16376, 717, 4},
+    {"A10", 23028, 600, 4},          {"A10G", 23028, 600, 4},
+    {"L4", 23034, 300, 4},           {"RTX 4090", 24564, 1008, 4},
+    {"RTX 3090", 24576, 936, 4},     {"RTX 5090", 32607, 1792, 5},
+    {"A100 40GB", 40960, 1555, 4},   {"A40", 46068, 696, 4},
+    {"L40S", 46068, 864, 4},         {"RTX A6000", 49140, 768, 4},
+    {"RTX 6000 Ada", 49140, 960, 4}, {"H100", 81559, 3350, 5},
+    {"H100 PCIe", 81559, 2000, 5},   {"A100", 81920, 2039, 4},
+    {"H100 NVL", 95830, 3900, 5},    {"RTX PRO 6000", 97887, 1792, 5},
+    {"H200", 143771, 4800, 5},       {"B200", 183359, 8000, 5},
+};
+const size_t known_card_count = VT_COUNT(known_cards);
+
+/* In lower case, without separators or the words that tell no two of these cards apart. */
+static const char *essence(const char *name)
+{
+    char *words = arena_format("%s", name), *rest = NULL;
+    const char *kept = "";
+    for (char *c = words; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    for (char *word = words; (word = strtok_r(word, " -_", &rest)); word = NULL)
+        if (!vt_glob("nvidia|geforce|tesla|generation|sxm*|hbm*|80gb", word))
+            kept = arena_format("%s%s", kept, word);
+    return vt_glob("rtx*", kept) ? kept + strlen("rtx") : kept;
+}
+
+const struct known_card *known_card_named(const char *name)
+{
+    const char *wanted = essence(name);
+    for (size_t i = 0; i < known_card_count; i++)
+        if (strcmp(essence(known_cards[i].name), wanted) == 0)
+            return &known_cards[i];
+    return NULL;
+}

@@ -1,0 +1,52 @@
+#include "analyzer/model/families.h"
+
+#include "common/rules.h"
+#include "common/vocabulary.h"
+
+#define TIED "tie_word_embeddings=1 "
+#define GEMMA TIED "head_dim=256 "
+
+static const struct family families[] = {
+    {"llama|granite|granitemoe|olmo|olmo2|olmoe|stablelm|glm|glm4|glm4_moe|seed_oss|internlm2|"
+     "internlm3",
+     0, ""},
+    {"cohere|smollm3", 0, TIED},
+    {"mistral|ministral|ministral3|mixtral|phi3|phimoe", WINDOWS, ""},
+    {"qwen2|qwen2_moe|qwen2_vl|qwen2_vl_text|qwen2_5_vl|qwen2_5_vl_text|qwen3_moe|"
+     "qwen3_vl_moe_text",
+     WINDOWS, "use_sliding_window=0"},
+    {"qwen3|qwen3_vl_text", WINDOWS, "use_sliding_window=0 head_dim=128"},
+    {"gemma", 0, GEMMA},
+    {"gemma2", WINDOWS, GEMMA "sliding_window=4096 sliding_window_pattern=2"},
+    {"gemma3_text", WINDOWS,
+     GEMMA "sliding_window=4096 sliding_window_pattern=6 vocab_size=262208 num_attention_heads=8 "
+           "num_key_value_heads=4 max_position_embeddings=131072"},
+    {"cohere2", WINDOWS, TIED "sliding_window=4096 sliding_window_pattern=4"},
+    {"olmo3", WINDOWS, "sliding_window=4096 sliding_window_pattern=4"},
+    {"gpt_oss", WINDOWS, "sliding_window=128 sliding_window_pattern=2 head_dim=64"},
+    {"llama4_text", WINDOWS,
+     "attention_chunk_size=8192 sliding_window_pattern=4 n_shared_experts=1"},
+    {"deepseek_v2|deepseek_v3|kimi_k2|glm4_moe_lite", LATENT, ""},
+
+    {"phi|gpt_neox|gptj|nemotron", PLAIN_MLP, ""},
+    {"starcoder2", PLAIN_MLP | WINDOWS, TIED},
+    {"gpt2|opt", PLAIN_MLP | LEARNED_POSITIONS, TIED},
+    {"gpt_bigcode", PLAIN_MLP | LEARNED_POSITIONS, TIED "multi_query=1"},
+    {"falcon", PLAIN_MLP, TIED "multi_query=1"},
+
+    {"mamba|falcon_mamba", MAMBA | NO_ATTENTION, TIED},
+    {"mamba2", MAMBA2 | NO_ATTENTION, ""},
+    {"jamba", MAMBA, ""},
+    {"bamba|granitemoehybrid", MAMBA2, ""},
+    {"falcon_h1", MAMBA2 | BOTH_MIXERS, ""},
+    {"nemotron_h", MAMBA2 | ONE_MIXER | PLAIN_MLP, ""},
+    {"qwen3_next|qwen3_5_text|qwen3_5_moe_text", DELTA_NET, "full_attention_interval=4"},
+};
+
+const struct family *family_of(const char *model_type)
+{
+    for (size_t i = 0; i < VT_COUNT(families); i++)
+        if (vt_glob(families[i].types, model_type))
+            return &families[i];
+    return NULL;
+}

@@ -1,0 +1,72 @@
+/* A model's dimensions, and the memory that follows from them. Results live in the arena. */
+#ifndef VT_MODEL_H
+#define VT_MODEL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/survey/survey.h"
+
+enum attention {
+    ATTENTION_NONE,
+    ATTENTION_FULL,
+    ATTENTION_WINDOW, /* sliding or chunked: old tokens leave the cache */
+};
+
+struct model_layer {
+    enum attention attention;
+    uint64_t kv_heads;
+    bool has_state; /* a Mamba or linear-attention layer, with a fixed state for each sequence */
+};
+
+struct model {
+    const char *name;
+    const char *architecture; /* NULL if only the number of parameters is known */
+    bool gguf;                /* sized as llama.cpp holds it; otherwise as vLLM does */
+    uint64_t layers, heads, kv_heads;
+    uint64_t max_context; /* 0 if the model states none */
+    unsigned dtype_bytes; /* of activations, the default KV cache and unquantized weights */
+    bool quantized;
+    const char *precision; /* of the weights: "bfloat16", "awq" */
+
+    uint64_t parameters;
+    uint64_t weight_bytes;  /* of the whole model, as loaded onto one GPU */
+    bool weights_estimated; /* from the dimensions, not from tensor headers */
+    const char *caveat;     /* why headers that are there could not be used, or NULL */
+    bool encoders_missing;  /* the estimate leaves out a vision or audio encoder */
+    /* Parts of weight_bytes. With tied embeddings the input and the output are the same bytes. */
+    uint64_t input_bytes, output_bytes, expert_bytes;
+    bool tied;
+    uint64_t experts, experts_used;
+
+    struct model_layer *layer;
+    uint64_t key_size, value_size; /* elements for one token, in one KV head of one layer */
+    bool latent;                   /* MLA: one compressed vector, whole on every GPU */
+    uint64_t window;
+    uint64_t state_bytes; /* for one sequence, in one layer that has state */
+};
+
+/* How a model is run. Zero stands for the default: one GPU, the model's type, the engine's batch.
+ */
+struct model_plan {
+    uint64_t tensor_parallel, pipeline_parallel;
+    double kv_element_bytes;
+    uint64_t batch_tokens; /* a window's cache also holds the tokens of one step */
+};
+
+/* These return NULL and set `*problem` to a few words on what is wrong with the model. */
+struct model *model_read(const char *name, const char **problem);
+struct model *model_from_survey(const char *name, const struct vt_survey *survey,
+                                const char **problem);
+
+/* sizes.c. Each figure is for the fullest GPU. */
+uint64_t model_weights_per_gpu(const struct model *model, struct model_plan plan);
+/* What one more token adds to the KV cache, before any window is full. */
+uint64_t model_token_bytes(const struct model *model, struct model_plan plan);
+/* The KV cache and the state that `sequences` of `tokens` each need, in the engine's blocks. */
+uint64_t model_cache_per_gpu(const struct model *model, struct model_plan plan, uint64_t tokens,
+                             uint64_t sequences);
+/* Why the model cannot be split that way, or NULL. */
+const char *model_plan_problem(const struct model *model, struct model_plan plan);
+
+#endif

@@ -1,0 +1,70 @@
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/rules.h"
+#include "common/survey/parts.h"
+
+static const char *const tensor_names[VT_TENSOR_TOTALS] = {
+    [VT_TOTAL_BYTES] = "*",
+    [VT_TOTAL_INPUT_BYTES] = "token_embd.weight|*embed_tokens.weight|*wte.weight",
+    [VT_TOTAL_OUTPUT_BYTES] = "output.weight|*lm_head.weight",
+    [VT_TOTAL_EXPERT_BYTES] = "*_exps.*|*.experts.*",
+};
+
+bool vt_survey_fail(struct vt_survey *survey, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(survey->problem, sizeof survey->problem, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool vt_survey_append(struct vt_survey *survey, const char *format, ...)
+{
+    size_t room = sizeof survey->text - survey->length;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(survey->text + survey->length, room, format, arguments);
+    va_end(arguments);
+    if (length < 0 || (size_t)length >= room)
+        return vt_survey_fail(survey, "its description is too long");
+    survey->length += (size_t)length;
+    return true;
+}
+
+bool vt_survey_add_tensor(struct vt_survey *survey, const char *name, uint64_t elements,
+                          uint64_t bytes)
+{
+    if (elements > VT_LARGEST_TOTAL - survey->totals[VT_TOTAL_ELEMENTS] ||
+        bytes > VT_LARGEST_TOTAL - survey->totals[VT_TOTAL_BYTES])
+        return false;
+    survey->totals[VT_TOTAL_ELEMENTS] += elements;
+    for (int total = 0; total < VT_TENSOR_TOTALS; total++)
+        if (tensor_names[total] && vt_glob(tensor_names[total], name))
+            survey->totals[total] += bytes;
+    return true;
+}
+
+void vt_survey_take(struct vt_survey *survey, const char *model)
+{
+    memset(survey, 0, sizeof *survey);
+    char path[PATH_MAX];
+    if (!vt_survey_locate(survey, model, path))
+        return;
+    if (!vt_glob("*.json", path)) {
+        if (vt_survey_gguf(survey, path))
+            survey->format = VT_MODEL_GGUF;
+    } else if (vt_survey_config(survey, path)) {
+        survey->format = VT_MODEL_CONFIG;
+        char *slash = strrchr(path, '/');
+        if (slash)
+            slash[1] = '\0';
+        vt_survey_safetensors(survey, slash ? path : ".");
+    }
+    if (*survey->problem)
+        memset(survey->totals, 0, sizeof survey->totals);
+    if (!survey->format)
+        survey->text[survey->length = 0] = '\0';
+}
