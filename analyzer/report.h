@@ -1,4 +1,4 @@
-/* Everything that a report says. diagnose/ fills it in; render/ only formats it.
+/* Everything that a report says. diagnose/ and advise/ fill it in; render/ only formats it.
  * Strings are printable, and NULL when unknown. Unknown numbers are UNKNOWN. */
 #ifndef VT_REPORT_H
 #define VT_REPORT_H
@@ -71,6 +71,8 @@ struct report_settings {
 /* The value under `name`, or NULL. */
 const char *report_setting(const struct report_settings *settings, const char *name);
 
+enum basis { BASIS_MEASURED, BASIS_ESTIMATED, BASIS_AT_LEAST };
+
 struct report_verdict {
     enum vt_outcome outcome;
     bool has_stage; /* false when no stage failed, as opposed to an unknown one */
@@ -82,13 +84,40 @@ struct report_verdict {
     uint64_t segment;     /* what PyTorch asked the driver for in turn, or 0 */
     const char *function; /* the call that failed */
     const char *exception, *message;
-    const char *refusal; /* the engine's reason, in our words */
-    bool of_addresses;   /* the failed request was for address space */
-    uint64_t recovered;  /* failures that the program went on from */
+    const char *reason; /* what the exception means, in our words */
+    bool in_allocator;  /* the request went through a caching allocator */
+    bool driver_agreed; /* which gave up although no call to the driver had failed */
+    bool of_addresses;  /* the failed request was for address space */
+    uint64_t recovered; /* failures that the program went on from */
     struct report_stack stack;
 
     enum vt_cause cause;   /* unknown unless memory ran short */
     enum vt_stage culprit; /* unknown if no stage is to blame */
+    int64_t shortfall;     /* what the run lacked in order to finish */
+    enum basis basis;
+    int64_t enough; /* the size of a card that would have done */
+    const char *evidence;
+};
+
+/* Of a failure that came after start-up, on its card. */
+struct report_growth {
+    bool known;
+    bool steady; /* as opposed to a spike */
+    double seconds;
+    int64_t bytes, stages[VT_STAGES];
+    struct report_site leak; /* no bytes unless one site is to blame */
+};
+
+/* One that needs a person has no arguments, variables or settings. */
+struct report_fix {
+    const char *summary, *cost;
+    struct strings args;
+    struct report_settings env, settings;
+    int64_t frees;
+};
+
+struct report_dead_end {
+    const char *change, *reason;
 };
 
 struct report {
@@ -98,8 +127,11 @@ struct report {
     uint64_t start_us;
     uint64_t events;
     struct report_verdict verdict;
-    struct report_settings settings; /* the engine's, as it applied them */
-    struct report_settings versions; /* of the engine and its libraries */
+    struct report_growth growth;
+    LIST(struct report_fix) fixes;          /* cheapest first */
+    LIST(struct report_dead_end) dead_ends; /* tempting changes that will not help */
+    struct report_settings settings;        /* the engine's, as it applied them */
+    struct report_settings versions;        /* of the engine and its libraries */
     LIST(struct report_device) devices;
     LIST(struct report_process) processes;
     LIST(struct report_site) sites; /* largest first */

@@ -32,6 +32,19 @@ struct card {
     LIST(struct report_neighbour) neighbours;
 };
 
+/* What one line of the program holds, in one stage on one card. */
+struct site_total {
+    uint64_t key;
+    struct report_site site;
+    const struct vt_frame *frame;
+};
+
+/* The culprit's holdings at one point of the replay. */
+struct look {
+    uint64_t events, time_us;
+    struct vt_map sites; /* struct site_total */
+};
+
 struct case_file {
     LIST(struct member *) members;
     LIST(struct card) cards;
@@ -40,6 +53,9 @@ struct case_file {
     enum vt_outcome outcome;
     struct member *culprit;          /* the process that it is about, or NULL */
     const struct incident *incident; /* or NULL */
+
+    LIST(struct look) looks;
+    uint64_t next_look; /* in the culprit's events */
 };
 
 /* verdict.c: picks, among the processes' fates, the one that the others followed from. */
@@ -55,10 +71,16 @@ void case_take_sample(struct case_file *file, struct member *sampler,
 /* replay.c: brings every process and card to the moment that the report shows. */
 void case_replay(struct case_file *file);
 
+/* growth.c: the first follows each of the culprit's events in the replay. */
+void case_watch_growth(struct case_file *file);
+void case_report_growth(struct case_file *file, struct report *report);
+
 /* devices.c, sites.c, settings.c, limits.c: each fills its part of the report. */
 void case_report_devices(const struct case_file *file, struct report *report);
 void case_report_sites(const struct case_file *file, struct report *report);
 struct report_stack case_report_stack(const struct vt_stacks *stacks, uint64_t site);
+struct report_frame case_spell_out(const struct vt_frame *frame);
+void case_tally_sites(const struct member *member, struct vt_map *totals);
 void case_report_settings(const struct case_file *file, struct report *report);
 void case_report_limits(const struct case_file *file, struct report *report);
 

@@ -85,7 +85,8 @@ static int card_at_fault(const struct case_file *file)
 static void report_verdict(const struct case_file *file, struct report *report)
 {
     struct report_verdict *verdict = &report->verdict;
-    *verdict = (struct report_verdict){.outcome = file->outcome, .requested = UNKNOWN};
+    *verdict = (struct report_verdict){
+        .outcome = file->outcome, .requested = UNKNOWN, .shortfall = UNKNOWN, .enough = UNKNOWN};
     for (size_t i = 0; i < file->members.count; i++) {
         verdict->recovered += file->members.items[i]->fate.recovered;
         if (file->members.items[i] == file->culprit)
@@ -107,7 +108,9 @@ static void report_verdict(const struct case_file *file, struct report *report)
     verdict->segment = incident->segment;
     verdict->exception = incident->exception;
     verdict->message = incident->message;
-    verdict->refusal = incident->says ? printable(incident->says) : NULL;
+    verdict->in_allocator = incident->tags.allocator;
+    verdict->driver_agreed = incident->failure.flags & VT_FINAL && !incident->segment;
+    verdict->reason = incident->says ? printable(incident->says) : NULL;
     verdict->of_addresses = incident->failure.flags & VT_ADDRESSES;
     if (incident->failure.size)
         verdict->requested = (int64_t)(incident->failure.size & INT64_MAX);
@@ -149,6 +152,7 @@ static const char *diagnose_attempt(const struct discovery *found, size_t number
     case_report_devices(&file, report);
     report_verdict(&file, report);
     case_report_sites(&file, report);
+    case_report_growth(&file, report);
     case_report_settings(&file, report);
     case_report_limits(&file, report);
     *starting = is_starting(&file, attempt);

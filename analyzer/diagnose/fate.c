@@ -18,6 +18,7 @@ static struct incident incident_now(const struct process *process, enum vt_outco
     return (struct incident){
         .outcome = outcome,
         .moment = {process->position, process->time_us},
+        .events = process->ledger.events,
         .thread = process->thread,
         .site = site,
         .tags = vt_stacks_site(&process->stacks, site)->tags,
@@ -103,10 +104,12 @@ static void on_exception(struct fate *fate, const struct process *process,
                same_python_line(&process->stacks, fate->memory.site, raised.site)) {
         origin = &fate->memory; /* such as NCCL's "unhandled cuda error" */
     } else {
-        if (uncaught && (!fate->error.outcome || fate->error.went_on)) {
+        /* An error that the rules know is fatal even if a worker only logs it. */
+        if ((uncaught || (rule && rule->says)) && (!fate->error.outcome || fate->error.went_on)) {
             fate->error = raised;
             fate->error.exception = printable(type);
-            fate->error.uncaught = true;
+            fate->error.says = rule ? rule->says : NULL;
+            fate->error.uncaught = uncaught;
         }
         return;
     }
@@ -134,6 +137,8 @@ static void on_allocation(struct fate *fate, const struct process *process, stru
     fate->last_allocation = (struct moment){process->position, process->time_us};
     if (tags.phase)
         fate->last_phase = tags.phase;
+    if (tags.phase > VT_PHASE_STARTUP && tags.phase < VT_PHASE_PREFILL && !fate->served)
+        fate->ready_events = process->ledger.events;
     fate->served |= tags.phase >= VT_PHASE_PREFILL;
     if (is_work) {
         note_progress(&fate->memory, process);

@@ -20,6 +20,7 @@ struct moment {
 struct incident {
     enum vt_outcome outcome; /* if it proves fatal; unknown when there is no incident */
     struct moment moment;
+    uint64_t events; /* the ledger's count, which a gap in the trace does not disturb */
     uint64_t thread;
     uint64_t site;
     struct vt_tags tags;
@@ -39,6 +40,7 @@ struct fate {
     uint64_t recovered;
     struct moment last_allocation, end;
     enum vt_phase last_phase;
+    uint64_t ready_events; /* the ledger's count when start-up was over, or 0 */
     bool served;
     bool wrapped; /* the ring dropped part of the run */
 

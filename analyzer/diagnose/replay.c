@@ -49,6 +49,8 @@ static void advance(struct case_file *file, struct member *member, uint64_t unti
     struct vt_event event;
     while (!has_arrived(member) && member->process.time_us <= until_us &&
            process_next(&member->process, &event)) {
+        if (member == file->culprit)
+            case_watch_growth(file);
         if (event.kind == VT_OCCUPANT) {
             *LIST_ADD(member->occupants) = (struct report_neighbour){
                 .pid = (uint32_t)event.occupant.pid,

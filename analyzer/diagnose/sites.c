@@ -7,7 +7,7 @@
 
 #define MAX_SITES_PER_DEVICE 20
 
-static struct report_frame spell_out(const struct vt_frame *frame)
+struct report_frame case_spell_out(const struct vt_frame *frame)
 {
     const char *name = frame->python ? frame->name : symbols_demangle(frame->name);
     return (struct report_frame){
@@ -29,7 +29,7 @@ struct report_stack case_report_stack(const struct vt_stacks *stacks, uint64_t s
     for (size_t i = 0; i < VT_COUNT(leaves); i++)
         for (uint32_t id = leaves[i]; id; id = vt_stacks_node(stacks, id)->parent)
             *LIST_ADD(stack) =
-                spell_out(vt_stacks_frame(stacks, vt_stacks_node(stacks, id)->frame));
+                case_spell_out(vt_stacks_frame(stacks, vt_stacks_node(stacks, id)->frame));
     return stack;
 }
 
@@ -46,15 +46,9 @@ static const struct vt_frame *naming_frame(const struct vt_stacks *stacks, uint6
     return vt_stacks_frame(stacks, vt_stacks_node(stacks, leaf)->frame);
 }
 
-struct total {
-    uint64_t key;
-    struct report_site site;
-    const struct vt_frame *frame;
-};
-
 struct tally {
     const struct member *member;
-    struct vt_map totals;
+    struct vt_map *totals;
 };
 
 static void add_holding(void *context, const struct vt_holding *holding)
@@ -65,8 +59,8 @@ static void add_holding(void *context, const struct vt_holding *holding)
         return;
     const struct vt_frame *frame = naming_frame(&tally->member->process.stacks, holding->site);
     uint64_t key = vt_hash(vt_hash(vt_hash(1, (uint64_t)card), holding->account), frame->position);
-    struct total *total = vt_map_insert(
-        &tally->totals, vt_hash_text(vt_hash_text(key, frame->place), frame->name) | 1);
+    struct site_total *total = vt_map_insert(
+        tally->totals, vt_hash_text(vt_hash_text(key, frame->place), frame->name) | 1);
     if (!total)
         out_of_memory();
     total->frame = frame;
@@ -76,33 +70,37 @@ static void add_holding(void *context, const struct vt_holding *holding)
     total->site.allocations++;
 }
 
+void case_tally_sites(const struct member *member, struct vt_map *totals)
+{
+    if (!vt_holdings_visit(&member->process.ledger, add_holding, &(struct tally){member, totals}))
+        out_of_memory();
+}
+
 static int by_bytes(const void *a, const void *b)
 {
-    const struct total *left = a, *right = b;
+    const struct site_total *left = a, *right = b;
     int order = COMPARE(right->site.bytes, left->site.bytes);
     return order ? order : COMPARE(left->key, right->key);
 }
 
 void case_report_sites(const struct case_file *file, struct report *report)
 {
-    struct tally tally = {.totals = VT_MAP_OF(struct total)};
-    LIST_EACH (file->members, member) {
-        tally.member = *member;
-        if (!(*member)->gone && !vt_holdings_visit(&(*member)->process.ledger, add_holding, &tally))
-            out_of_memory();
-    }
-    LIST(struct total) sorted = {0};
-    const struct total *total;
-    VT_MAP_EACH (&tally.totals, total)
+    struct vt_map totals = VT_MAP_OF(struct site_total);
+    LIST_EACH (file->members, member)
+        if (!(*member)->gone)
+            case_tally_sites(*member, &totals);
+    LIST(struct site_total) sorted = {0};
+    const struct site_total *total;
+    VT_MAP_EACH (&totals, total)
         *LIST_ADD(sorted) = *total;
-    vt_map_clear(&tally.totals);
+    vt_map_clear(&totals);
     LIST_SORT(sorted, by_bytes);
 
     size_t *kept = arena_alloc((file->cards.count + 1) * sizeof *kept);
     LIST_EACH (sorted, item) {
         if (kept[item->site.device]++ >= MAX_SITES_PER_DEVICE)
             continue;
-        item->site.frame = spell_out(item->frame);
+        item->site.frame = case_spell_out(item->frame);
         *LIST_ADD(report->sites) = item->site;
     }
 }

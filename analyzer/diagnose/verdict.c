@@ -1,5 +1,7 @@
 /* When one process of an engine fails, the others fail after it: they are killed, or raise an
  * exception of their own about it. The verdict belongs to the first. */
+#include <string.h>
+
 #include "analyzer/diagnose/case.h"
 
 /* In falling order of how much they explain. */
@@ -70,6 +72,21 @@ static void blame_the_source(struct case_file *file)
     }
 }
 
+/* Whether a survivor saw the cgroup's count of out-of-memory kills rise after the victim last did.
+ */
+static bool kernel_killed(const struct case_file *file, const struct process *victim)
+{
+    LIST_EACH (file->members, member) {
+        const struct process *witness = &(*member)->process;
+        if (victim->host.used && strcmp(witness->trace.host, victim->trace.host) == 0 &&
+            witness->host.limit == victim->host.limit &&
+            trace_end_us(&witness->trace) > trace_end_us(&victim->trace) &&
+            witness->host.oom_kills > victim->host.oom_kills)
+            return true;
+    }
+    return false;
+}
+
 void case_decide(struct case_file *file)
 {
     enum weight best = NO_FAILURE;
@@ -90,5 +107,7 @@ void case_decide(struct case_file *file)
         file->incident = &file->culprit->fate.incident;
     if (best == SECOND_HAND_OOM && file->incident)
         blame_the_source(file);
+    if (best == KILL && kernel_killed(file, &file->culprit->process))
+        file->culprit->fate.outcome = VT_OUTCOME_HOST_OOM;
     file->outcome = file->culprit->fate.outcome;
 }

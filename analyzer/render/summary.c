@@ -32,6 +32,9 @@ static const char *other_error(const struct report_verdict *verdict)
 {
     if (verdict->of_addresses)
         return "Failed to reserve GPU address space; this is not a shortage of GPU memory.";
+    if (verdict->reason)
+        return arena_format("Ended by %s%s; this is not a shortage of GPU memory.", verdict->reason,
+                            during_phase[verdict->phase]);
     if (verdict->exception)
         return arena_format("Ended by %s%s; the trace shows no GPU out-of-memory behind it.",
                             verdict->exception, during_phase[verdict->phase]);
@@ -52,8 +55,11 @@ const char *summary_headline(const struct report *report)
         return arena_format("Out of GPU memory%s.", activity(verdict));
     case VT_OUTCOME_REFUSED:
         return arena_format("The engine refused to start: %s.",
-                            verdict->refusal ? verdict->refusal : "it has too little GPU memory");
+                            verdict->reason ? verdict->reason : "it has too little GPU memory");
     case VT_OUTCOME_HOST_OOM:
+        if (!verdict->function)
+            return "Killed by the kernel for lack of host RAM; this is not a shortage of GPU "
+                   "memory.";
         return arena_format("Out of pinned host memory%s; this is not a shortage of GPU memory.",
                             during_phase[verdict->phase]);
     case VT_OUTCOME_KILLED:
@@ -102,8 +108,8 @@ const char *summary_evidence(const struct report *report)
                             failed_call(verdict));
     if (verdict->function)
         return failed_call(verdict);
-    if (verdict->outcome == VT_OUTCOME_KILLED && !verdict->exception &&
-        verdict->process->memory.total)
+    if ((verdict->outcome == VT_OUTCOME_KILLED || verdict->outcome == VT_OUTCOME_HOST_OOM) &&
+        !verdict->exception && verdict->process->memory.total)
         return host_memory(&verdict->process->memory);
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "shim/device/failures.h"
 
 #include "shim/device/driver.h"
+#include "shim/device/host.h"
 #include "shim/device/sampler.h"
 #include "shim/stack/sites.h"
 #include "shim/writer/journal.h"
@@ -54,8 +55,11 @@ void vt_failures_exception(const struct vt_guard *guard, const struct vt_raised 
     }
     /* A process with no GPU of its own only passes on another's out-of-memory. */
     bool announce = outcome == VT_OUTCOME_REFUSED || notice.outcome;
+    /* A parent's exception is often the only witness that the kernel killed its child. */
+    struct vt_event host = {VT_HOST, .host = vt_host_read("")};
 
     struct vt_locked locked = vt_lock(guard);
+    vt_journal_record(locked, &host);
     struct vt_event event = {VT_EXCEPTION, .text = raised->message};
     event.exception.site = raised->site;
     event.exception.type = vt_site_string(locked, raised->type);

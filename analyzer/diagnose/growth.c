@@ -1,0 +1,134 @@
+/* What grew between the moment the program was ready and its failure. The replay pauses for a look
+ * at evenly spaced events, so "steady" means in step with the work done, however traffic varied. */
+#include "analyzer/diagnose/case.h"
+
+#define STEPS 8
+#define FEWEST_STEPS 4 /* a wrapped trace skips some */
+/* A step is in line if it grew by its share of the whole, within this factor. */
+#define STEP_FACTOR 3.0
+
+/* A leak is many allocations, from one site, that add up to something, amid other work. A forward
+ * pass that keeps its activations grows steadily too, but from many sites. */
+#define LEAK_ALLOCATIONS 16
+#define LEAK_SHARE_OF_GROWTH 0.6
+#define LEAK_SHARE_OF_CARD 0.02
+#define LEAK_EVENTS_PER_ALLOCATION 3
+
+static int failing_card(const struct case_file *file)
+{
+    const struct incident *incident = file->incident;
+    bool after_ready = incident && incident->outcome == VT_OUTCOME_OOM && incident->function &&
+                       file->culprit->fate.ready_events &&
+                       file->culprit->fate.ready_events <= incident->events &&
+                       (!incident->tags.phase || incident->tags.phase >= VT_PHASE_PREFILL ||
+                        file->culprit->fate.served);
+    return after_ready ? file->culprit->cards[incident->failure.device] : -1;
+}
+
+static void take_look(struct case_file *file)
+{
+    const struct process *process = &file->culprit->process;
+    struct look *look = LIST_ADD(file->looks);
+    *look = (struct look){process->ledger.events, process->time_us,
+                          .sites = VT_MAP_OF(struct site_total)};
+    case_tally_sites(file->culprit, &look->sites);
+}
+
+void case_watch_growth(struct case_file *file)
+{
+    uint64_t events = file->culprit->process.ledger.events,
+             ready = file->culprit->fate.ready_events;
+    if (events < ready || events < file->next_look)
+        return;
+    file->next_look = UINT64_MAX;
+    if (failing_card(file) < 0 || events >= file->incident->events)
+        return;
+    take_look(file);
+    if (file->looks.count < STEPS)
+        file->next_look = events + (file->incident->events - ready) / STEPS + 1;
+}
+
+struct selection {
+    size_t card;
+    uint64_t site; /* a key, or 0 for all */
+    int stage;     /* or -1 for all */
+};
+
+static struct report_site held(const struct look *look, struct selection wanted)
+{
+    struct report_site sum = {0};
+    const struct site_total *total;
+    VT_MAP_EACH (&look->sites, total) {
+        if (total->site.device == wanted.card && (!wanted.site || total->key == wanted.site) &&
+            (wanted.stage < 0 || (int)total->site.stage == wanted.stage)) {
+            sum.bytes += total->site.bytes & SIZE_MASK;
+            sum.allocations += total->site.allocations;
+        }
+    }
+    return sum;
+}
+
+static int64_t grown(const struct look *from, const struct look *to, struct selection wanted)
+{
+    return (int64_t)(held(to, wanted).bytes - held(from, wanted).bytes);
+}
+
+static bool is_steady(const struct look *first, const struct look *last, struct selection wanted)
+{
+    double per_event = (double)grown(first, last, wanted) / (double)(last->events - first->events);
+    int strays = 0;
+    for (const struct look *look = first; look < last; look++) {
+        double share = per_event * (double)(look[1].events - look->events);
+        double step = (double)grown(look, look + 1, wanted);
+        strays += step < share / STEP_FACTOR || step > share * STEP_FACTOR;
+    }
+    return per_event > 0 && last - first >= FEWEST_STEPS && strays <= 1;
+}
+
+static void find_leak(const struct look *first, const struct look *last, size_t card,
+                      struct report *report)
+{
+    struct report_growth *growth = &report->growth;
+    const struct site_total *total;
+    VT_MAP_EACH (&last->sites, total) {
+        double least = LEAK_SHARE_OF_GROWTH * (double)growth->bytes;
+        if (total->site.device != card || (double)total->site.bytes < least)
+            continue;
+        struct selection site = {card, total->key, -1};
+        int64_t bytes = grown(first, last, site);
+        int64_t count = (int64_t)(total->site.allocations - held(first, site).allocations);
+        if ((double)bytes < least || bytes < report->verdict.requested ||
+            count < LEAK_ALLOCATIONS ||
+            (double)bytes < LEAK_SHARE_OF_CARD * (double)report->devices.items[card].total ||
+            last->events - first->events < LEAK_EVENTS_PER_ALLOCATION * (uint64_t)count ||
+            !is_steady(first, last, site))
+            continue;
+        growth->steady = true;
+        growth->leak = (struct report_site){card, total->site.stage, (uint64_t)bytes,
+                                            (uint64_t)count, case_spell_out(total->frame)};
+    }
+}
+
+void case_report_growth(struct case_file *file, struct report *report)
+{
+    if (!file->looks.count)
+        return;
+    take_look(file);
+    const struct look *first = file->looks.items, *last = first + file->looks.count - 1;
+    size_t card = (size_t)failing_card(file);
+    struct report_growth *growth = &report->growth;
+    *growth = (struct report_growth){
+        .known = true,
+        .seconds = (double)(last->time_us - first->time_us) / 1e6,
+        .bytes = grown(first, last, (struct selection){card, 0, -1}),
+    };
+    for (int stage = 0; stage < VT_STAGES; stage++)
+        growth->stages[stage] = grown(first, last, (struct selection){card, 0, stage});
+    if (last->events > first->events) {
+        growth->steady = growth->bytes > report->verdict.requested &&
+                         is_steady(first, last, (struct selection){card, 0, -1});
+        find_leak(first, last, card, report);
+    }
+    LIST_EACH (file->looks, look)
+        vt_map_clear(&look->sites);
+}
