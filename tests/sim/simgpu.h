@@ -13,6 +13,7 @@ struct simgpu_usage {
     uint64_t rounding_bytes; /* backing minus requested */
     uint64_t managed_bytes;
     uint64_t pinned_bytes;
+    uint64_t imported_bytes; /* which another process pays for */
     uint64_t failed_allocations;
 };
 

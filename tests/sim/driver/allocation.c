@@ -8,10 +8,12 @@ static void *by_address;
 
 struct allocation *allocation_add(enum memory_kind kind, CUdeviceptr base, size_t size)
 {
+    static uint64_t last_serial;
     struct allocation *allocation = new_object(sizeof *allocation);
+    allocation->serial = ++last_serial;
     allocation->range = (struct range){base, size};
     allocation->kind = kind;
-    if (kind != POOL_MEMORY && kind != GRAPH_MEMORY) {
+    if (kind < POOL_MEMORY) {
         allocation->context = context_current();
         allocation->device = allocation->context->device;
     }
@@ -31,6 +33,17 @@ struct allocation *allocation_at(CUdeviceptr base)
     return allocation && allocation->range.base == base ? allocation : NULL;
 }
 
+static bool on_host(const struct allocation *allocation)
+{
+    return allocation->kind == PINNED_MEMORY || allocation->kind == REGISTERED_MEMORY;
+}
+
+struct allocation *allocation_to_free(CUdeviceptr base)
+{
+    struct allocation *allocation = allocation_at(base);
+    return allocation && !on_host(allocation) && allocation->kind != IPC_MEMORY ? allocation : NULL;
+}
+
 void allocation_free(struct allocation *allocation)
 {
     struct range range = allocation->range;
@@ -44,6 +57,10 @@ void allocation_free(struct allocation *allocation)
     case PINNED_MEMORY:
     case REGISTERED_MEMORY:
         ledger_refund(allocation->device, PINNED, range.size, 0);
+        break;
+    case IPC_MEMORY:
+    case IMPORTED_POOL_MEMORY:
+        ledger_refund(allocation->device, IMPORTED, range.size, 0);
         break;
     case POOL_MEMORY:
         pool_release(allocation->pool, range.size);
@@ -79,11 +96,6 @@ static bool describe(CUdeviceptr address, struct allocation *out)
     const struct allocation *allocation = allocation_overlapping(address, 1);
     *out = allocation ? *allocation : (struct allocation){.kind = DEVICE_MEMORY};
     return allocation || mapping_find(address, &out->range, &out->device);
-}
-
-static bool on_host(const struct allocation *allocation)
-{
-    return allocation->kind == PINNED_MEMORY || allocation->kind == REGISTERED_MEMORY;
 }
 
 bool is_device_address(CUdeviceptr address)

@@ -31,9 +31,11 @@ static CUresult create(struct resource **array, const CUDA_ARRAY3D_DESCRIPTOR *s
             shape->Depth <= MAX_EXTENT);
     REQUIRE(shape->NumChannels == 1 || shape->NumChannels == 2 || shape->NumChannels == 4);
     TRY(capture_forbid_unsafe_call());
+    bool layered = shape->Flags & CUDA_ARRAY3D_LAYERED;
     uint64_t elements = 0;
     for (unsigned i = 0; i < levels; i++)
-        elements += extent(shape->Width, i) * extent(shape->Height, i) * extent(shape->Depth, i);
+        elements += extent(shape->Width, i) * extent(shape->Height, i) *
+                    extent(shape->Depth, layered ? 0 : i);
     uint64_t bytes = elements * shape->NumChannels * channel_bytes(shape->Format);
     if (shape->Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING))
         bytes = 0;

@@ -11,6 +11,7 @@ struct capture {
     CUstreamCaptureMode mode;
     pthread_t thread;
     bool blocking; /* the legacy stream would wait for it */
+    bool borrowed; /* the graph is the caller's */
     bool invalidated;
     LIST_ENTRY(capture) link;
 };
@@ -120,7 +121,8 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
     return CUDA_SUCCESS;
 }
 
-CUresult cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode)
+/* Work joins `graph`, or a new one if that is NULL. */
+static CUresult begin(CUstream handle, CUgraph graph, CUstreamCaptureMode mode)
 {
     ENTER_CONTEXT();
     CUstream stream = stream_resolve(handle);
@@ -129,7 +131,8 @@ CUresult cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode)
     if (find(stream->capture_id))
         return CUDA_ERROR_ILLEGAL_STATE;
     struct capture *capture = new_object(sizeof *capture);
-    capture->graph = graph_create();
+    capture->graph = graph ? graph : graph_create();
+    capture->borrowed = graph != NULL;
     capture->id = stream->capture_id = capture->graph->id;
     capture->origin = stream;
     capture->mode = mode;
@@ -137,6 +140,19 @@ CUresult cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode)
     capture->blocking = !(stream->flags & CU_STREAM_NON_BLOCKING);
     LIST_INSERT_HEAD(&captures, capture, link);
     return CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
+{
+    return begin(stream, NULL, mode);
+}
+
+CUresult cuStreamBeginCaptureToGraph(CUstream stream, CUgraph graph, const CUgraphNode *nodes,
+                                     const CUgraphEdgeData *edges, size_t count,
+                                     CUstreamCaptureMode mode)
+{
+    REQUIRE(graph);
+    return begin(stream, graph, mode);
 }
 
 CUresult cuStreamBeginCapture(CUstream stream)
@@ -158,7 +174,7 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
     bool valid = !capture->invalidated;
     if (graph)
         *graph = valid ? capture->graph : NULL;
-    if (!graph || !valid)
+    if ((!graph || !valid) && !capture->borrowed)
         free(capture->graph);
     LIST_REMOVE(capture, link);
     free(capture);

@@ -31,11 +31,11 @@ void contexts_forget(void)
 
 static CUresult activate(CUcontext context, CUdevice device)
 {
-    if (!context->charged)
-        TRY(ledger_charge(device, CONTEXT, CONTEXT_BYTES, 0));
-    context->charged = CONTEXT_BYTES;
-    context->device = device;
-    context->active = true;
+    if (context->charged)
+        return CUDA_SUCCESS;
+    TRY(ledger_charge(device, CONTEXT, CONTEXT_BYTES, 0));
+    *context =
+        (struct CUctx_st){true, device, context->retains, CONTEXT_BYTES, STACK_BYTES, HEAP_BYTES};
     return CUDA_SUCCESS;
 }
 
@@ -137,6 +137,11 @@ CUresult cuCtxDestroy_v2(CUcontext context)
     return CUDA_SUCCESS;
 }
 
+CUresult cuCtxDestroy(CUcontext context)
+{
+    return cuCtxDestroy_v2(context);
+}
+
 CUresult cuCtxPushCurrent_v2(CUcontext context)
 {
     ENTER();
@@ -206,7 +211,29 @@ CUresult cuCtxSynchronize(void)
 
 CUresult cuCtxGetLimit(size_t *value, CUlimit limit)
 {
-    *value = limit == CU_LIMIT_STACK_SIZE ? KIB : 8 * MIB;
+    ENTER_CONTEXT();
+    REQUIRE(value);
+    const struct CUctx_st *context = context_current();
+    *value = limit == CU_LIMIT_STACK_SIZE ? context->stack_bytes : context->heap_bytes;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetLimit(CUlimit limit, size_t value)
+{
+    ENTER_CONTEXT();
+    REQUIRE(value <= MAX_REQUEST);
+    struct CUctx_st *context = context_current(), changed = *context;
+    if (limit == CU_LIMIT_STACK_SIZE)
+        changed.stack_bytes = value;
+    else if (limit == CU_LIMIT_MALLOC_HEAP_SIZE)
+        changed.heap_bytes = value;
+    changed.charged = CONTEXT_BYTES + (changed.stack_bytes - STACK_BYTES) * RESIDENT_THREADS +
+                      (changed.heap_bytes - HEAP_BYTES);
+    if (changed.charged > context->charged)
+        TRY(ledger_charge(context->device, CONTEXT, changed.charged - context->charged, 0));
+    else
+        ledger_refund(context->device, CONTEXT, context->charged - changed.charged, 0);
+    *context = changed;
     return CUDA_SUCCESS;
 }
 

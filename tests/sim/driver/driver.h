@@ -20,6 +20,9 @@
 #define GRANULE (2 * MIB)
 #define ALIGNMENT 512
 #define CONTEXT_BYTES (320 * MIB)
+#define STACK_BYTES KIB /* these two, the default limits, are part of that */
+#define HEAP_BYTES (8 * MIB)
+#define RESIDENT_THREADS (UINT64_C(128) * 1536)
 #define MODULE_BYTES (256 * KIB)
 #define GRAPH_BYTES (64 * KIB)
 #define GRAPH_NODE_BYTES (16 * KIB)
@@ -59,7 +62,15 @@ CUresult device_check(CUdevice device);
 void *new_object(size_t size);
 
 /* ledger.c */
-enum account { ALLOCATED, CONTEXT, MODULE, GRAPH, MANAGED, PINNED };
+enum account {
+    ALLOCATED,
+    CONTEXT,
+    MODULE,
+    GRAPH,
+    /* not on the card: */ MANAGED,
+    PINNED,
+    IMPORTED
+};
 extern struct state machine_state;
 CUresult ledger_charge(CUdevice device, enum account account, uint64_t bytes, uint64_t rounding);
 void ledger_refund(CUdevice device, enum account account, uint64_t bytes, uint64_t rounding);
@@ -74,6 +85,7 @@ struct CUctx_st {
     CUdevice device;
     unsigned retains;
     uint64_t charged;
+    size_t stack_bytes, heap_bytes;
 };
 CUcontext context_current(void);
 CUresult context_check(void);
@@ -98,24 +110,42 @@ CUresult resource_destroy(struct resource *resource, enum account account);
 void resources_drop(CUcontext context);
 void resources_forget(void);
 
+/* sharing.c: what a handle tells another process. */
+enum share_kind { SHARED_ALLOCATION = 0x51a0, SHARED_PHYSICAL, SHARED_POOL, SHARED_POOL_POINTER };
+struct share {
+    enum share_kind kind;
+    int pid, card;
+    uint64_t serial, size;
+};
+CUresult share_to_descriptor(struct share share, void *out, CUmemAllocationHandleType type);
+CUresult share_from_descriptor(struct share *share, enum share_kind kind, void *handle,
+                               CUmemAllocationHandleType type);
+/* The owner's card if this process can see it, or else the current one. */
+CUdevice share_device(const struct share *share);
+
 /* allocation.c */
 enum memory_kind {
     DEVICE_MEMORY,
     MANAGED_MEMORY,
     PINNED_MEMORY,
     REGISTERED_MEMORY,
-    POOL_MEMORY,
+    IPC_MEMORY,
+    POOL_MEMORY, /* this kind and those after it outlive contexts */
+    IMPORTED_POOL_MEMORY,
     GRAPH_MEMORY
 };
 struct allocation {
     struct range range;
     enum memory_kind kind;
     CUdevice device;
-    CUcontext context;   /* NULL for pool and graph memory, which outlive contexts */
+    uint64_t serial;
+    CUcontext context;
     struct block *block; /* for small device allocations */
     CUmemoryPool pool;
     uint64_t graph_id;
-    bool backed; /* graph memory only */
+    bool backed;         /* graph memory only */
+    struct share origin; /* these two for borrowed memory only */
+    unsigned opens;
     LIST_ENTRY(allocation) link;
 };
 LIST_HEAD(allocation_list, allocation);
@@ -124,6 +154,8 @@ struct allocation *allocation_add(enum memory_kind kind, CUdeviceptr base, size_
 struct allocation *allocation_overlapping(CUdeviceptr base, size_t size);
 bool is_device_address(CUdeviceptr address);
 struct allocation *allocation_at(CUdeviceptr base);
+/* The allocation at `base`, if it is one that cuMemFree takes. */
+struct allocation *allocation_to_free(CUdeviceptr base);
 void allocation_free(struct allocation *allocation);
 void allocations_drop(CUcontext context);
 void allocations_forget(void);
@@ -137,6 +169,7 @@ bool mapping_find(CUdeviceptr address, struct range *range, CUdevice *device);
 void vmm_forget(void);
 
 /* pool.c */
+bool pool_is_imported(CUmemoryPool pool);
 void pool_release(CUmemoryPool pool, size_t size);
 void pools_synchronize(void);
 void pools_forget(void);

@@ -63,6 +63,11 @@ CUresult cuMemHostRegister_v2(void *pointer, size_t size, unsigned flags)
     return CUDA_SUCCESS;
 }
 
+CUresult cuMemHostRegister(void *pointer, size_t size, unsigned flags)
+{
+    return cuMemHostRegister_v2(pointer, size, flags);
+}
+
 CUresult cuMemHostUnregister(void *pointer)
 {
     CUresult result = release(REGISTERED_MEMORY, pointer);

@@ -12,6 +12,7 @@ static uint64_t *balance(struct simgpu_usage *usage, enum account account)
         [ALLOCATED] = &usage->allocated_bytes, [CONTEXT] = &usage->context_bytes,
         [MODULE] = &usage->module_bytes,       [GRAPH] = &usage->graph_bytes,
         [MANAGED] = &usage->managed_bytes,     [PINNED] = &usage->pinned_bytes,
+        [IMPORTED] = &usage->imported_bytes,
     };
     return balances[account];
 }
@@ -35,7 +36,7 @@ static bool fits(CUdevice device, uint64_t bytes)
 CUresult ledger_charge(CUdevice device, enum account account, uint64_t bytes, uint64_t rounding)
 {
     CUresult result = CUDA_SUCCESS;
-    bool on_device = account != MANAGED && account != PINNED;
+    bool on_device = account < MANAGED;
     state_lock(&machine_state);
     struct row *row = own_row(device);
     if (!row) {

@@ -105,9 +105,8 @@ CUresult cuMemFree_v2(CUdeviceptr address)
     ENTER();
     if (!address)
         return CUDA_SUCCESS;
-    struct allocation *allocation = allocation_at(address);
-    REQUIRE(allocation && allocation->kind != PINNED_MEMORY &&
-            allocation->kind != REGISTERED_MEMORY);
+    struct allocation *allocation = allocation_to_free(address);
+    REQUIRE(allocation);
     TRY(capture_forbid_unsafe_call());
     allocation_free(allocation);
     return CUDA_SUCCESS;

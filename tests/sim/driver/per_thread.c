@@ -25,6 +25,10 @@ PER_THREAD(cuMemsetD8Async, (CUdeviceptr to, unsigned char value, size_t size, C
 PER_THREAD(cuStreamSynchronize, (CUstream stream), stream)
 PER_THREAD(cuStreamBeginCapture, (CUstream stream), stream)
 PER_THREAD(cuStreamBeginCapture_v2, (CUstream stream, CUstreamCaptureMode mode), stream, mode)
+PER_THREAD(cuStreamBeginCaptureToGraph,
+           (CUstream stream, CUgraph graph, const CUgraphNode *nodes, const CUgraphEdgeData *edges,
+            size_t count, CUstreamCaptureMode mode),
+           stream, graph, nodes, edges, count, mode)
 PER_THREAD(cuStreamEndCapture, (CUstream stream, CUgraph *graph), stream, graph)
 PER_THREAD(cuStreamIsCapturing, (CUstream stream, CUstreamCaptureStatus *status), stream, status)
 PER_THREAD(cuGraphUpload, (CUgraphExec exec, CUstream stream), exec, stream)

@@ -6,16 +6,16 @@
 
 #include <string.h>
 
-enum { MAX_POOLS = 256 };
+enum { HOST_POOL = MAX_CARDS, MANAGED_POOL, DEFAULT_POOLS, MAX_POOLS = 256 };
 
 struct CUmemPoolHandle_st {
-    bool open;
+    bool open, exportable;
     CUdevice device;
     enum account account;
     uint64_t used, used_high, reserved, reserved_high, threshold;
 };
 
-/* The first MAX_CARDS are the default pools. A destroyed pool keeps its slot while it is used. */
+/* The default pools come first. A destroyed pool keeps its slot while it is used. */
 static struct CUmemPoolHandle_st pools[MAX_POOLS];
 static CUmemoryPool chosen[MAX_CARDS];
 
@@ -28,6 +28,11 @@ void pools_forget(void)
 static bool is_open(CUmemoryPool pool)
 {
     return (uintptr_t)pool - (uintptr_t)pools < sizeof pools && pool->open;
+}
+
+bool pool_is_imported(CUmemoryPool pool)
+{
+    return is_open(pool) && pool->account == IMPORTED;
 }
 
 static CUmemoryPool default_pool(CUdevice device)
@@ -83,7 +88,7 @@ static CUresult take(CUmemoryPool pool, size_t size)
 
 static CUresult allocate(CUdeviceptr *address, size_t size, CUmemoryPool pool, CUstream stream)
 {
-    REQUIRE(address && is_open(pool));
+    REQUIRE(address && is_open(pool) && !pool_is_imported(pool));
     CUgraph graph;
     TRY(capture_graph(stream, &graph));
     if (size == 0) {
@@ -92,7 +97,7 @@ static CUresult allocate(CUdeviceptr *address, size_t size, CUmemoryPool pool, C
     }
     if (graph)
         return graph_memory_add(graph, pool->device, size, address);
-    CUdeviceptr base = address_reserve(size, GRANULE, pool->account == PINNED);
+    CUdeviceptr base = address_reserve(size, GRANULE, pool->account != ALLOCATED);
     if (!base)
         return ledger_failure(pool->device);
     CUresult result = take(pool, size);
@@ -129,9 +134,8 @@ CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream)
     TRY(capture_graph(stream, &graph));
     if (graph)
         return graph_memory_remove(graph, address);
-    struct allocation *allocation = allocation_at(address);
-    REQUIRE(allocation && allocation->kind != PINNED_MEMORY &&
-            allocation->kind != REGISTERED_MEMORY);
+    struct allocation *allocation = allocation_to_free(address);
+    REQUIRE(allocation);
     allocation_free(allocation);
     return CUDA_SUCCESS;
 }
@@ -161,28 +165,87 @@ CUresult cuDeviceSetMemPool(CUdevice device, CUmemoryPool pool)
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties)
+static CUresult describe(CUmemoryPool pool, const CUmemLocation *location, CUmemAllocationType type)
+{
+    REQUIRE(location);
+    bool on_device = location->type == CU_MEM_LOCATION_TYPE_DEVICE;
+    *pool = (struct CUmemPoolHandle_st){.open = true,
+                                        .device = on_device ? location->id : 0,
+                                        .account = on_device ? ALLOCATED : PINNED};
+    if (type == CU_MEM_ALLOCATION_TYPE_MANAGED)
+        pool->account = MANAGED;
+    return device_check(pool->device);
+}
+
+CUresult cuMemGetDefaultMemPool(CUmemoryPool *pool, CUmemLocation *location,
+                                CUmemAllocationType type)
 {
     ENTER();
-    REQUIRE(pool && properties);
-    bool on_device = properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE;
-    CUdevice device = on_device ? properties->location.id : 0;
-    TRY(device_check(device));
-    for (int i = MAX_CARDS; i < MAX_POOLS; i++) {
+    struct CUmemPoolHandle_st wanted;
+    REQUIRE(pool);
+    TRY(describe(&wanted, location, type));
+    if (wanted.account == ALLOCATED)
+        *pool = default_pool(wanted.device);
+    else
+        *pool = &pools[wanted.account == PINNED ? HOST_POOL : MANAGED_POOL];
+    if (!(*pool)->open)
+        **pool = wanted;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetMemPool(CUmemoryPool *pool, CUmemLocation *location, CUmemAllocationType type)
+{
+    TRY(cuMemGetDefaultMemPool(pool, location, type));
+    return (*pool)->account == ALLOCATED ? cuDeviceGetMemPool(pool, location->id) : CUDA_SUCCESS;
+}
+
+static CUresult add_pool(CUmemoryPool *pool, struct CUmemPoolHandle_st wanted)
+{
+    REQUIRE(pool);
+    for (int i = DEFAULT_POOLS; i < MAX_POOLS; i++) {
         if (!pools[i].open && !pools[i].used) {
-            pools[i] = (struct CUmemPoolHandle_st){
-                .open = true, .device = device, .account = on_device ? ALLOCATED : PINNED};
+            pools[i] = wanted;
             *pool = &pools[i];
             return CUDA_SUCCESS;
         }
     }
-    return ledger_failure(device);
+    return ledger_failure(wanted.device);
+}
+
+CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties)
+{
+    ENTER();
+    struct CUmemPoolHandle_st wanted;
+    REQUIRE(properties);
+    TRY(describe(&wanted, &properties->location, properties->allocType));
+    wanted.exportable = properties->handleTypes != CU_MEM_HANDLE_TYPE_NONE;
+    return add_pool(pool, wanted);
+}
+
+CUresult cuMemPoolExportToShareableHandle(void *out, CUmemoryPool pool,
+                                          CUmemAllocationHandleType type, unsigned long long flags)
+{
+    ENTER();
+    REQUIRE(is_open(pool) && pool->exportable);
+    return share_to_descriptor((struct share){SHARED_POOL, .card = device_cards[pool->device]}, out,
+                               type);
+}
+
+CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *pool, void *handle,
+                                            CUmemAllocationHandleType type,
+                                            unsigned long long flags)
+{
+    ENTER();
+    struct share share;
+    TRY(share_from_descriptor(&share, SHARED_POOL, handle, type));
+    return add_pool(pool, (struct CUmemPoolHandle_st){
+                              .open = true, .device = share_device(&share), .account = IMPORTED});
 }
 
 CUresult cuMemPoolDestroy(CUmemoryPool pool)
 {
     ENTER();
-    REQUIRE(is_open(pool) && pool >= &pools[MAX_CARDS]);
+    REQUIRE(is_open(pool) && pool >= &pools[DEFAULT_POOLS]);
     if (chosen[pool->device] == pool)
         chosen[pool->device] = NULL;
     pool->open = false;

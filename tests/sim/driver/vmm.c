@@ -8,6 +8,8 @@ enum { MAX_HANDLES = 1 << 18, FIRST_HANDLE = 0x1000 };
 struct physical {
     size_t size; /* 0 for an unused slot */
     CUmemAllocationProp properties;
+    enum account account;
+    size_t charged; /* 0 for a multicast object, which only binds other memory */
     unsigned references, mappings;
 };
 
@@ -32,11 +34,6 @@ static bool on_device(const CUmemAllocationProp *properties)
     return properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE;
 }
 
-static enum account account_of(const CUmemAllocationProp *properties)
-{
-    return on_device(properties) ? ALLOCATED : PINNED;
-}
-
 static CUdevice device_of(const CUmemAllocationProp *properties)
 {
     return on_device(properties) ? properties->location.id : 0;
@@ -52,8 +49,7 @@ static void free_if_unused(struct physical *physical)
 {
     if (physical->references || physical->mappings)
         return;
-    const CUmemAllocationProp *properties = &physical->properties;
-    ledger_refund(device_of(properties), account_of(properties), physical->size, 0);
+    ledger_refund(device_of(&physical->properties), physical->account, physical->charged, 0);
     physical->size = 0;
     if ((size_t)(physical - slots) < lowest_unused)
         lowest_unused = physical - slots;
@@ -67,25 +63,74 @@ CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocatio
     return CUDA_SUCCESS;
 }
 
+static CUresult add_handle(CUmemGenericAllocationHandle *handle, struct physical physical)
+{
+    CUdevice device = device_of(&physical.properties);
+    REQUIRE(handle && physical.size && physical.size % GRANULE == 0);
+    TRY(device_check(device));
+    while (lowest_unused < slot_count && slots[lowest_unused].size)
+        lowest_unused++;
+    if (lowest_unused == MAX_HANDLES || physical.size > MAX_REQUEST)
+        return ledger_failure(device);
+    TRY(ledger_charge(device, physical.account, physical.charged, 0));
+    if (lowest_unused == slot_count)
+        slot_count++;
+    physical.references = 1;
+    slots[lowest_unused] = physical;
+    *handle = FIRST_HANDLE + lowest_unused;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
                      const CUmemAllocationProp *properties, unsigned long long flags)
 {
     ENTER();
-    REQUIRE(handle && properties && size && size % GRANULE == 0);
-    REQUIRE(properties->location.type != CU_MEM_LOCATION_TYPE_INVALID);
-    TRY(device_check(device_of(properties)));
+    REQUIRE(properties && properties->location.type != CU_MEM_LOCATION_TYPE_INVALID);
     if (properties->requestedHandleTypes & CU_MEM_HANDLE_TYPE_FABRIC)
         return CUDA_ERROR_NOT_SUPPORTED;
-    while (lowest_unused < slot_count && slots[lowest_unused].size)
-        lowest_unused++;
-    if (lowest_unused == MAX_HANDLES || size > MAX_REQUEST)
-        return ledger_failure(device_of(properties));
-    TRY(ledger_charge(device_of(properties), account_of(properties), size, 0));
-    if (lowest_unused == slot_count)
-        slot_count++;
-    slots[lowest_unused] = (struct physical){size, *properties, 1, 0};
-    *handle = FIRST_HANDLE + lowest_unused;
+    return add_handle(handle, (struct physical){size, *properties,
+                                                on_device(properties) ? ALLOCATED : PINNED,
+                                                .charged = size});
+}
+
+CUresult cuMulticastCreate(CUmemGenericAllocationHandle *handle,
+                           const CUmulticastObjectProp *properties)
+{
+    ENTER();
+    REQUIRE(properties);
+    return add_handle(handle, (struct physical){.size = properties->size, .account = IMPORTED});
+}
+
+CUresult cuMulticastGetGranularity(size_t *granularity, const CUmulticastObjectProp *properties,
+                                   CUmulticastGranularity_flags option)
+{
+    REQUIRE(granularity && properties);
+    *granularity = GRANULE;
     return CUDA_SUCCESS;
+}
+
+CUresult cuMemExportToShareableHandle(void *out, CUmemGenericAllocationHandle handle,
+                                      CUmemAllocationHandleType type, unsigned long long flags)
+{
+    ENTER();
+    const struct physical *physical = find_handle(handle);
+    REQUIRE(physical && physical->properties.requestedHandleTypes & type);
+    struct share share = {SHARED_PHYSICAL, .card = device_cards[device_of(&physical->properties)],
+                          .size = physical->size};
+    return share_to_descriptor(share, out, type);
+}
+
+CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *shared,
+                                        CUmemAllocationHandleType type)
+{
+    ENTER();
+    struct share share;
+    TRY(share_from_descriptor(&share, SHARED_PHYSICAL, shared, type));
+    CUmemAllocationProp properties = {
+        CU_MEM_ALLOCATION_TYPE_PINNED, type,
+        .location = {CU_MEM_LOCATION_TYPE_DEVICE, share_device(&share)}};
+    return add_handle(handle,
+                      (struct physical){share.size, properties, IMPORTED, .charged = share.size});
 }
 
 CUresult cuMemRelease(CUmemGenericAllocationHandle handle)

@@ -53,6 +53,15 @@
     X(cuMemPoolTrimTo, 11020) \
     X(cuMemPoolGetAttribute, 11020) \
     X(cuMemPoolSetAttribute, 11020) \
+    X(cuMemPoolExportToShareableHandle, 11020) \
+    X(cuMemPoolImportFromShareableHandle, 11020) \
+    X(cuMemPoolExportPointer, 11020) \
+    X(cuMemPoolImportPointer, 11020) \
+    X(cuIpcGetMemHandle, 4010) \
+    X(cuIpcOpenMemHandle, 11000) \
+    X(cuIpcCloseMemHandle, 4010) \
+    X(cuIpcGetEventHandle, 4010) \
+    X(cuIpcOpenEventHandle, 4010) \
     X(cuMemcpyAsync, 4000) \
     X(cuMemsetD8Async, 3020) \
     X(cuStreamCreateWithPriority, 5050) \

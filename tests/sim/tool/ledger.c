@@ -31,6 +31,7 @@ static void print_row(const struct row *row)
     print_number("rounding_bytes", row->usage.rounding_bytes);
     print_number("managed_bytes", row->usage.managed_bytes);
     print_number("pinned_bytes", row->usage.pinned_bytes);
+    print_number("imported_bytes", row->usage.imported_bytes);
     print_number("failed_allocations", row->usage.failed_allocations);
     putchar('}');
 }
