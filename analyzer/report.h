@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "analyzer/memory.h"
+#include "analyzer/model/model.h"
 #include "common/holdings.h"
 
 #define UNKNOWN INT64_C(-1)
@@ -124,6 +125,7 @@ struct report {
     const char *run;
     size_t attempt, attempts; /* counted from 1 */
     bool newer_is_starting;
+    const struct model *model; /* NULL if it is unknown */
     uint64_t start_us;
     uint64_t events;
     struct report_verdict verdict;

@@ -9,6 +9,7 @@
 #include "shim/device/sampler.h"
 #include "shim/guard.h"
 #include "shim/hooks/symbols.h"
+#include "shim/model.h"
 #include "shim/process.h"
 #include "shim/python/settings.h"
 #include "shim/stack/sites.h"
@@ -31,6 +32,7 @@ static void in_child(void)
     vt_driver_after_fork();
     vt_sampler_after_fork();
     vt_journal_after_fork();
+    vt_model_after_fork();
     vt_notice_after_fork();
     vt_settings_after_fork();
 }
@@ -61,13 +63,16 @@ VT_EXPORT void _Exit(int status)
     _exit(status);
 }
 
-__attribute__((constructor)) static void on_load(void)
+/* glibc hands constructors the arguments of main. */
+__attribute__((constructor)) static void on_load(int argc, char **argv)
 {
+    (void)argc;
     struct vt_guard guard;
     if (!vt_enter(&guard))
         return;
     next_exit = (void (*)(int))vt_symbol_next("_exit");
     vt_process_share();
+    vt_model_notice_arguments(&guard, argv);
     if (vt_process.run_is_inherited)
         vt_trace_file_mark_exec();
     pthread_atfork(vt_unwind_before_fork, in_parent, in_child);

@@ -84,4 +84,7 @@ void case_tally_sites(const struct member *member, struct vt_map *totals);
 void case_report_settings(const struct case_file *file, struct report *report);
 void case_report_limits(const struct case_file *file, struct report *report);
 
+/* model.c */
+void case_report_model(const struct case_file *file, struct report *report);
+
 #endif

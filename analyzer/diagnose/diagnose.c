@@ -144,6 +144,7 @@ static const char *diagnose_attempt(const struct discovery *found, size_t number
     LIST_EACH (found->warnings, warning)
         *LIST_ADD(report->warnings) = *warning;
 
+    case_report_model(&file, report);
     case_decide(&file);
     case_find_cards(&file);
     case_replay(&file);

@@ -79,6 +79,7 @@ static void take_fact(struct process *process, const struct vt_event *event)
         device->driver = *text ? text : NULL;
         break;
     default:
+        surveys_take_fact(process->surveys, event);
         break;
     }
 }

@@ -4,6 +4,7 @@
 
 #include "analyzer/memory.h"
 #include "analyzer/read/cursor.h"
+#include "analyzer/read/surveys.h"
 #include "common/ledger.h"
 
 struct device_facts {
@@ -21,6 +22,7 @@ struct process {
     struct strings environment, blind_spots;
     struct strings settings, versions; /* NAME=VALUE */
     struct device_facts devices[VT_MAX_DEVICES];
+    struct recorded_survey surveys[VT_MODEL_SOURCES];
 
     /* The state after the last record read. */
     struct cursor cursor;

@@ -1,52 +1,8 @@
 /* The JSON report. Its keys are a promise: add to them, but never rename or remove one. */
-#include <jansson.h>
-
+#include "analyzer/render/json_values.h"
 #include "analyzer/render/render.h"
 
 #define SCHEMA 1
-
-static json_t *text(const char *value)
-{
-    return value ? json_string(value) : json_null();
-}
-
-static json_t *number(int64_t value)
-{
-    return value == UNKNOWN ? json_null() : json_integer(value);
-}
-
-static json_t *count(uint64_t value)
-{
-    return json_integer((json_int_t)(value & INT64_MAX));
-}
-
-static json_t *unless_zero(uint64_t value)
-{
-    return value ? count(value) : json_null();
-}
-
-struct pair {
-    const char *key;
-    json_t *value;
-};
-
-static json_t *object_of(const struct pair *pairs)
-{
-    json_t *object = json_object();
-    for (; pairs->key; pairs++)
-        json_object_set_new(object, pairs->key, pairs->value);
-    return object;
-}
-
-#define OBJECT(...) object_of((const struct pair[]){__VA_ARGS__, {NULL, NULL}})
-
-static json_t *texts(const struct strings *list)
-{
-    json_t *array = json_array();
-    LIST_EACH (*list, item)
-        json_array_append_new(array, text(*item));
-    return array;
-}
 
 static json_t *settings_json(const struct report_settings *settings)
 {
@@ -162,15 +118,13 @@ void render_json(const struct report *report, struct render_options options, FIL
         json_array_append_new(devices, device_json(report, device));
     LIST_EACH (report->processes, process)
         json_array_append_new(processes, process_json(process));
-    json_t *root =
-        OBJECT({"schema", number(SCHEMA)}, {"source", text("trace")},
-               {"events", count(report->events)}, {"run", text(report->run)},
-               {"attempt", count(report->attempt)}, {"attempts", count(report->attempts)},
-               {"verdict", verdict_json(report)}, {"devices", devices}, {"processes", processes},
-               {"versions", settings_json(&report->versions)},
-               {"settings", settings_json(&report->settings)}, {"fixes", json_array()},
-               {"limits", texts(&report->limits)});
-    json_dumpf(root, out, JSON_INDENT(2));
-    fputc('\n', out);
-    json_decref(root);
+    json_t *root = OBJECT({"schema", number(SCHEMA)}, {"source", text("trace")},
+                          {"model", model_json(report->model)}, {"events", count(report->events)},
+                          {"run", text(report->run)}, {"attempt", count(report->attempt)},
+                          {"attempts", count(report->attempts)}, {"verdict", verdict_json(report)},
+                          {"devices", devices}, {"processes", processes},
+                          {"versions", settings_json(&report->versions)},
+                          {"settings", settings_json(&report->settings)}, {"fixes", json_array()},
+                          {"limits", texts(&report->limits)});
+    print_json(root, out);
 }

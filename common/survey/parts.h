@@ -4,9 +4,6 @@
 
 #include "common/survey/survey.h"
 
-/* No real size or count has more bits, so sums of them cannot overflow. */
-#define VT_LARGEST_TOTAL (UINT64_C(1) << 48)
-
 bool vt_survey_fail(struct vt_survey *survey, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 bool vt_survey_append(struct vt_survey *survey, const char *format, ...)

@@ -11,6 +11,8 @@
 #include "vramtrace/format.h"
 
 #define VT_SURVEY_TEXT_BYTES 32768
+/* No real size or count has more bits, so sums of them cannot overflow. */
+#define VT_LARGEST_TOTAL (UINT64_C(1) << 48)
 
 struct vt_survey {
     enum vt_model_format format;

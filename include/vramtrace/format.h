@@ -130,12 +130,16 @@ enum vt_fact {
     VT_FACT_SETTING, /* NAME=VALUE, of the engine */
     VT_FACT_VERSION, /* LIBRARY=VERSION */
 
-    /* A survey of the model's files. The name comes last, and says that the survey is whole. */
+    /* A survey of a model's files; in place of a device these have its source. The name comes
+     * last, and says that the survey is whole. */
     VT_FACT_MODEL_TEXT = 16, /* a piece of JSON; its number is the piece's offset */
-    VT_FACT_MODEL_TOTAL,     /* its device is an enum vt_tensor_total */
+    VT_FACT_MODEL_TOTAL,     /* in decimal; its number is an enum vt_tensor_total */
     VT_FACT_MODEL_PROBLEM,
     VT_FACT_MODEL_NAME, /* its number is an enum vt_model_format */
 };
+
+/* The other sources are files that the program opened or had among its arguments. */
+enum { VT_MODEL_NAMED, VT_MODEL_SOURCES = 16 };
 
 enum vt_model_format { VT_MODEL_UNREADABLE, VT_MODEL_CONFIG, VT_MODEL_GGUF };
 

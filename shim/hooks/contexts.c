@@ -4,6 +4,7 @@
 #include "shim/device/driver.h"
 #include "shim/device/sampler.h"
 #include "shim/hooks/handlers.h"
+#include "shim/model.h"
 
 static _Atomic uint64_t primaries[VT_MAX_DEVICES];
 
@@ -19,6 +20,7 @@ void vt_before_context(struct vt_call *call, int device)
     call->measurement.device = device;
     if (!vt_driver_uuid(device, uuid))
         return;
+    vt_model_on_context(&call->guard);
     if (!vt_sampler_knows(device))
         vt_sampler_take(&call->guard, device, VT_SAMPLE_BASELINE);
     vt_measure_start(call, device);

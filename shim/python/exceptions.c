@@ -6,10 +6,12 @@
  * alive, and never calls an exception's __str__. */
 #include "shim/python/exceptions.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "shim/device/failures.h"
+#include "shim/model.h"
 #include "shim/process.h"
 #include "shim/python/frames.h"
 #include "shim/python/settings.h"
@@ -185,6 +187,17 @@ static bool reads_tb_frame(py_object *arguments)
     return strcmp(name, "tb_frame") == 0;
 }
 
+static void on_open(const struct vt_guard *guard, py_object *arguments)
+{
+    /* A program can raise the event itself, with any arguments. */
+    py_object *flags = python->PyTuple_GetItem(arguments, 2);
+    const char *path =
+        flags ? python->PyUnicode_AsUTF8(python->PyTuple_GetItem(arguments, 0)) : NULL;
+    if (path && (python->PyLong_AsLong(flags) & O_ACCMODE) == O_RDONLY)
+        vt_model_notice_file(guard, path);
+    python->PyErr_Clear();
+}
+
 static int on_audit_event(const char *event, py_object *arguments, void *unused)
 {
     (void)unused;
@@ -197,6 +210,8 @@ static int on_audit_event(const char *event, py_object *arguments, void *unused)
         return 0;
     py_object *pending[3];
     python->PyErr_Fetch(&pending[0], &pending[1], &pending[2]);
+    if (strcmp(event, "open") == 0)
+        on_open(&guard, arguments);
     if (loading && python->Py_IsInitialized())
         vt_settings_look(&guard, python);
     else if (uncaught)

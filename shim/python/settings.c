@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "shim/model.h"
 #include "shim/process.h"
 #include "shim/writer/journal.h"
 
@@ -66,6 +67,8 @@ static void record(const struct vt_guard *guard, const struct vt_python *python,
         struct vt_locked locked = vt_lock(guard);
         vt_journal_fact(locked, kind, 0, 0, fact);
         vt_unlock(locked);
+        if (kind == VT_FACT_SETTING && strcmp(name, "model") == 0)
+            vt_model_record(guard, text);
     }
     python->PyErr_Clear();
     python->Py_DecRef(string);

@@ -95,7 +95,7 @@ void vt_journal_fact(struct vt_locked locked, enum vt_fact kind, uint64_t device
     for (size_t i = 0; i < journal.fact_count; i++) {
         const struct vt_event *known = &journal.facts[i];
         if (known->fact.kind == kind && known->fact.device == device &&
-            strcmp(known->text, text) == 0)
+            known->fact.number == number && strcmp(known->text, text) == 0)
             return;
     }
     if (journal.fact_count == MAX_FACTS || !(text = strdup(text)))
