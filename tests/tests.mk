@@ -37,7 +37,7 @@ $(PROGRAMS)/unwinding_host: tests/programs/unwinding_host.c
 	@mkdir -p $(@D)
 	$(call CUDA_PROGRAM,13) -fexceptions $(call CUDART,13)
 
-$(PROGRAMS)/random_calls: $(wildcard tests/programs/random_*) | sim
+$(PROGRAMS)/random_calls: $(wildcard tests/programs/random_*) shim/hooks/table.h | sim
 	@mkdir -p $(@D)
 	$(call CUDA_PROGRAM,13) $(DRIVER) -ljansson
 

@@ -13,6 +13,7 @@ struct holder {
     uint64_t block;
     uint64_t serial;
     uint64_t references;
+    uint64_t leaving; /* references that calls in progress are dropping */
     uint64_t context;
     uint64_t size; /* of a mapping */
 };
@@ -118,17 +119,28 @@ void vt_blocks_resize(struct vt_locked locked, struct vt_key key, uint64_t size)
         vt_journal_record(locked, &(struct vt_event){VT_RESIZE, .resize = {block->id, size}});
 }
 
+void vt_blocks_expect_release(struct vt_locked locked, struct vt_key key)
+{
+    (void)locked;
+    struct holder *holder = vt_map_find(&spaces[key.space], key.value);
+    if (holder)
+        holder->leaving++;
+}
+
 bool vt_blocks_retain(struct vt_locked locked, struct vt_key key)
 {
     (void)locked;
     struct holder *holder = vt_map_find(&spaces[key.space], key.value);
-    return holder && ++holder->references;
+    return holder && holder->references > holder->leaving && ++holder->references;
 }
 
 void vt_blocks_release(struct vt_locked locked, struct vt_key key, uint64_t serial)
 {
     struct holder *holder = vt_map_find(&spaces[key.space], key.value);
-    if (holder && holder->serial <= serial && --holder->references == 0)
+    if (!holder || holder->serial > serial)
+        return;
+    holder->leaving -= holder->leaving > 0;
+    if (--holder->references == 0)
         remove_holder(locked, key.space, holder);
 }
 

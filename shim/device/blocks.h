@@ -24,7 +24,9 @@ uint64_t vt_blocks_add(struct vt_locked locked, struct vt_key key, uint64_t cont
 /* NULL if the key is unknown. The pointer lasts until the next change. */
 const struct vt_block *vt_blocks_find(struct vt_locked locked, struct vt_key key);
 void vt_blocks_resize(struct vt_locked locked, struct vt_key key, uint64_t size);
-/* Adds a reference to a key that is known. */
+/* Says that a call to drop a reference has begun: the driver may reuse the key at any moment. */
+void vt_blocks_expect_release(struct vt_locked locked, struct vt_key key);
+/* Adds a reference to a key that is known, and not on its way out. */
 bool vt_blocks_retain(struct vt_locked locked, struct vt_key key);
 /* Drops a reference. The block ends when it has none, and no mapping or slice keeps it. */
 void vt_blocks_release(struct vt_locked locked, struct vt_key key, uint64_t serial);

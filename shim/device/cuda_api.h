@@ -26,6 +26,7 @@ enum {
     CU_PER_THREAD_STREAM = 2,
     CU_CAPTURE_RELAXED = 2,
     CU_LOCATION_DEVICE = 1,
+    CU_ALLOCATION_MANAGED = 2,
     CU_POOL_RESERVED_NOW = 5,
     CU_GRAPH_RESERVED_NOW = 2,
     CU_POINTER_DEVICE = 9,
@@ -38,12 +39,22 @@ enum {
     CU_ARRAY_CUBEMAP = 0x04,
 };
 
+struct cu_location {
+    int type, id;
+};
+
 /* How CUmemAllocationProp and CUmemPoolProps both begin. */
 struct cu_properties {
     int type;
     int handle_types;
-    int location_type;
-    int location_id;
+    struct cu_location location;
+};
+
+/* How CUDA_EXTERNAL_MEMORY_HANDLE_DESC begins. */
+struct cu_external_memory {
+    int type;
+    void *handle[2];
+    unsigned long long size;
 };
 
 struct cu_ipc_handle {

@@ -18,7 +18,12 @@ void vt_after_alloc(struct vt_call *call, enum vt_block_kind kind, uint64_t addr
 void vt_after_runtime_alloc(struct vt_call *call, enum vt_block_kind kind, void **out,
                             uint64_t size);
 void vt_after_free(struct vt_call *call, enum vt_block_kind space, uint64_t value);
+
+/* imports.c */
+void vt_before_release(struct vt_call *call, enum vt_block_kind space, uint64_t value);
 void vt_after_import(struct vt_call *call, enum vt_block_kind space, uint64_t value);
+void vt_after_external_import(struct vt_call *call, uint64_t handle,
+                              const struct cu_external_memory *memory);
 
 /* arrays.c */
 void vt_after_array(struct vt_call *call, uint64_t array, const struct cu_array_3d *shape,
@@ -35,6 +40,8 @@ void vt_after_retain(struct vt_call *call, uint64_t handle, uint64_t address);
 
 /* pools.c */
 void vt_after_pool_create(struct vt_call *call, uint64_t pool, const struct cu_properties *where);
+void vt_after_pool_lookup(struct vt_call *call, uint64_t pool, const struct cu_location *location,
+                          int type);
 void vt_after_pool_alloc(struct vt_call *call, uint64_t address, uint64_t size, cu_object pool,
                          cu_object stream);
 void vt_after_pool_change(struct vt_call *call);

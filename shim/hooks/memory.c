@@ -9,8 +9,10 @@
 /* Virtual memory and pools belong to the device, and outlive the context that made them. */
 static bool dies_with_context(struct vt_key key, const struct vt_block *block)
 {
-    return key.space != VT_BLOCK_PHYSICAL && key.space != VT_BLOCK_POOL &&
-           key.space != VT_BLOCK_GRAPH_MEMORY && block->kind != VT_BLOCK_SLICE;
+    bool from_pool = block->kind == VT_BLOCK_SLICE ||
+                     (block->kind == VT_BLOCK_IMPORTED && key.space == VT_BLOCK_DEVICE);
+    return !from_pool && key.space != VT_BLOCK_PHYSICAL && key.space != VT_BLOCK_POOL &&
+           key.space != VT_BLOCK_GRAPH_MEMORY;
 }
 
 void vt_record_result(struct vt_call *call, struct vt_key key, struct vt_block block, int device)
@@ -69,19 +71,4 @@ void vt_after_free(struct vt_call *call, enum vt_block_kind space, uint64_t valu
     struct vt_locked locked = vt_lock(&call->guard);
     vt_blocks_release(locked, (struct vt_key){space, value}, call->serial);
     vt_unlock(locked);
-}
-
-/* Imported memory is charged to its owner. Importing it again returns the same value. */
-void vt_after_import(struct vt_call *call, enum vt_block_kind space, uint64_t value)
-{
-    if (call->result != CU_OK)
-        return;
-    struct vt_key key = {space, value};
-    struct vt_locked locked = vt_lock(&call->guard);
-    bool known = vt_blocks_retain(locked, key);
-    vt_unlock(locked);
-    if (known)
-        return;
-    uint64_t size = space == VT_BLOCK_PHYSICAL ? 0 : vt_driver_size_of(value);
-    vt_record_result(call, key, (struct vt_block){.kind = VT_BLOCK_IMPORTED, .size = size}, -1);
 }

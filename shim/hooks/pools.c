@@ -16,6 +16,10 @@ static atomic_bool any_pool;
  * waits only for questions already asked, which are brief. */
 static atomic_int asking, destroying;
 
+/* Threads read the reserves unlocked, so an older reading may arrive after a newer one. */
+static _Atomic uint64_t readings;
+static uint64_t newest_recorded;
+
 static struct vt_key key_of(const void *pool)
 {
     return (struct vt_key){VT_BLOCK_POOL, (uintptr_t)pool};
@@ -25,7 +29,7 @@ void vt_after_pool_change(struct vt_call *call)
 {
     if (!any_pool)
         return;
-    uint64_t pools[MAX_POOLS], bytes;
+    uint64_t pools[MAX_POOLS], bytes, reading = ++readings;
     size_t count = 0;
     asking++;
     if (!destroying) {
@@ -38,27 +42,38 @@ void vt_after_pool_change(struct vt_call *call)
         if (!vt_driver_pool_reserve(pool, &bytes))
             continue;
         struct vt_locked locked = vt_lock(&call->guard);
-        vt_blocks_resize(locked, key_of(pool), bytes);
+        if (reading >= newest_recorded) {
+            newest_recorded = reading;
+            vt_blocks_resize(locked, key_of(pool), bytes);
+        }
         vt_unlock(locked);
     }
     asking--;
+}
+
+static struct vt_block pool_at(struct cu_location location, int type)
+{
+    bool on_device = location.type == CU_LOCATION_DEVICE;
+    int device = on_device ? location.id : vt_driver_device();
+    struct vt_block block = {.kind = on_device ? VT_BLOCK_POOL : VT_BLOCK_PINNED,
+                             .device = device < 0 ? 0 : (uint64_t)device};
+    if (type == CU_ALLOCATION_MANAGED)
+        block.kind = VT_BLOCK_MANAGED;
+    return block;
 }
 
 void vt_after_pool_create(struct vt_call *call, uint64_t pool, const struct cu_properties *where)
 {
     if (call->result != CU_OK)
         return;
-    bool on_device = where->location_type == CU_LOCATION_DEVICE;
+    struct vt_block block = pool_at(where->location, where->type);
     any_pool = true;
-    vt_record_result(call, (struct vt_key){VT_BLOCK_POOL, pool},
-                     (struct vt_block){.kind = on_device ? VT_BLOCK_POOL : VT_BLOCK_PINNED},
-                     on_device ? where->location_id : -1);
+    vt_record_result(call, (struct vt_key){VT_BLOCK_POOL, pool}, block, (int)block.device);
 }
 
-/* A device's default pool appears without being created. */
-static struct vt_block find_or_add_pool(struct vt_call *call, cu_object pool, int device)
+/* A default pool appears without being created. */
+static struct vt_block find_or_add_pool(struct vt_call *call, cu_object pool, struct vt_block block)
 {
-    struct vt_block block = {.kind = VT_BLOCK_POOL, .device = device < 0 ? 0 : (uint64_t)device};
     struct vt_locked locked = vt_lock(&call->guard);
     const struct vt_block *known = vt_blocks_find(locked, key_of(pool));
     if (known)
@@ -68,6 +83,14 @@ static struct vt_block find_or_add_pool(struct vt_call *call, cu_object pool, in
     vt_unlock(locked);
     any_pool = true;
     return block;
+}
+
+/* Only this call tells that a default pool is not the card's. */
+void vt_after_pool_lookup(struct vt_call *call, uint64_t pool, const struct cu_location *location,
+                          int type)
+{
+    if (call->result == CU_OK && pool_at(*location, type).kind != VT_BLOCK_POOL)
+        find_or_add_pool(call, (cu_object)(uintptr_t)pool, pool_at(*location, type));
 }
 
 void vt_after_pool_alloc(struct vt_call *call, uint64_t address, uint64_t size, cu_object pool,
@@ -83,7 +106,8 @@ void vt_after_pool_alloc(struct vt_call *call, uint64_t address, uint64_t size, 
         return;
     int device = vt_driver_device();
     cu_object found = address ? vt_driver_pool_of(address, &device) : NULL;
-    struct vt_block parent = find_or_add_pool(call, pool ? pool : found, device);
+    struct vt_block parent = find_or_add_pool(
+        call, pool ? pool : found, pool_at((struct cu_location){CU_LOCATION_DEVICE, device}, 0));
     vt_after_pool_change(call);
     struct vt_block slice = {.kind = VT_BLOCK_SLICE, .size = size, .parent = parent.id};
     if (call->result != CU_OK && parent.kind == VT_BLOCK_PINNED)

@@ -84,7 +84,7 @@
       (out, size, where, flags), \
       , vt_after_create(call, VT_OUT(out), size, where)) \
     X(cuMemRelease, cuMemRelease, 10020, DRIVER, (cu_handle handle), (handle), \
-      , vt_after_free(call, VT_BLOCK_PHYSICAL, handle)) \
+      vt_before_release(call, VT_BLOCK_PHYSICAL, handle), vt_after_free(call, VT_BLOCK_PHYSICAL, handle)) \
     X(cuMemMap, cuMemMap, 10020, DRIVER, \
       (cu_address address, size_t size, size_t offset, cu_handle handle, unsigned long long flags), \
       (address, size, offset, handle, flags), \
@@ -105,7 +105,15 @@
       (cu_address *out, struct cu_ipc_handle handle, unsigned flags), (out, handle, flags), \
       , vt_after_import(call, VT_BLOCK_IMPORTED, VT_OUT(out))) \
     X(cuIpcCloseMemHandle, cuIpcCloseMemHandle, 4010, DRIVER, (cu_address address), (address), \
-      , vt_after_free(call, VT_BLOCK_IMPORTED, address)) \
+      vt_before_release(call, VT_BLOCK_IMPORTED, address), vt_after_free(call, VT_BLOCK_IMPORTED, address)) \
+    X(cuMemPoolImportPointer, cuMemPoolImportPointer, 11020, DRIVER, \
+      (cu_address *out, cu_object pool, void *shared), (out, pool, shared), \
+      , vt_after_import(call, VT_BLOCK_DEVICE, VT_OUT(out))) \
+    X(cuImportExternalMemory, cuImportExternalMemory, 10000, DRIVER, \
+      (cu_object *out, const struct cu_external_memory *memory), (out, memory), \
+      , vt_after_external_import(call, VT_OUT(out), memory)) \
+    X(cuDestroyExternalMemory, cuDestroyExternalMemory, 10000, DRIVER, (cu_object memory), (memory), \
+      , vt_after_free(call, VT_BLOCK_IMPORTED, (uintptr_t)memory)) \
     \
     VT_WITH_PTSZ(X, cuMemAllocAsync, cuMemAllocAsync, 11020, DRIVER, \
       (cu_address *out, size_t size, cu_object stream), (out, size, stream), \
@@ -119,6 +127,12 @@
     X(cuMemPoolCreate, cuMemPoolCreate, 11020, DRIVER, \
       (cu_object *out, const struct cu_properties *where), (out, where), \
       , vt_after_pool_create(call, VT_OUT(out), where)) \
+    X(cuMemGetDefaultMemPool, cuMemGetDefaultMemPool, 13000, DRIVER, \
+      (cu_object *out, struct cu_location *location, int type), (out, location, type), \
+      , vt_after_pool_lookup(call, VT_OUT(out), location, type)) \
+    X(cuMemGetMemPool, cuMemGetMemPool, 13000, DRIVER, \
+      (cu_object *out, struct cu_location *location, int type), (out, location, type), \
+      , vt_after_pool_lookup(call, VT_OUT(out), location, type)) \
     X(cuMemPoolDestroy, cuMemPoolDestroy, 11020, DRIVER, (cu_object pool), (pool), \
       vt_before_pool_destroy(), vt_after_pool_destroy(call, pool)) \
     X(cuMemPoolTrimTo, cuMemPoolTrimTo, 11020, DRIVER, (cu_object pool, size_t keep), (pool, keep), \

@@ -1,6 +1,7 @@
 /* Every way of reaching CUDA is seen, and counted once. */
 #include <string.h>
 
+#include "shim/hooks/table.h"
 #include "tests/support/harness.h"
 
 static void each_route_counts_each_byte_once(void **state)
@@ -126,10 +127,19 @@ static void other_interposers_still_run(void **state)
 static void random_calls_match_the_simulator(void **state)
 {
     (void)state;
-    for (int seed = 1; seed <= 12; seed++)
-        sh_ok("rm -rf vramtrace-runs; $TRACE simgpu run --driver-only --gpus 3 --memory 2048 %s -- "
-              "random_calls %d",
-              seed % 4 ? "" : "--hide-processes", seed);
+    const char *called = "";
+    for (int seed = 1; seed <= 8; seed++) {
+        struct result result =
+            sh_ok("rm -rf vramtrace-runs; $TRACE simgpu run --driver-only --gpus 4 "
+                  "--memory 3072 %s -- random_calls %d",
+                  seed % 4 ? "" : "--hide-processes", seed);
+        called = format_text("%s%s", called, result.out);
+    }
+#define X(name, base_name, since, layer, ...) \
+    if (strcmp(#layer, "RUNTIME") != 0)       \
+        assert_contains(called, "called " #name "\n");
+    VT_HOOKS(X)
+#undef X
 }
 
 int main(void)
