@@ -11,7 +11,8 @@ sim_objects = $(patsubst $(SIM)/%.c,$(SIM_OBJ)/$1/%.o,$(wildcard $(addprefix $(S
 
 SIM_FILES := $(SIM_OUT)/simgpu $(SIM_OUT)/driver-no-nvml/libcuda.so.1 \
 	$(addprefix $(SIM_OUT)/driver/,libcuda.so.1 libcuda.so libnvidia-ml.so.1) \
-	$(foreach r,$(SIM_RELEASES),$(foreach l,cudart cublas cublasLt,$(SIM_OUT)/cuda$r/lib$l.so.$r))
+	$(foreach r,$(SIM_RELEASES),$(foreach l,cudart cublas cublasLt,$(SIM_OUT)/cuda$r/lib$l.so.$r)) \
+	$(SIM_RELEASES:%=$(SIM_OUT)/cuda%/libnccl.so.2)
 
 .PHONY: sim tidy-sim
 sim: $(SIM_FILES) ## Build the simulated GPU
@@ -51,9 +52,14 @@ $(SIM_OBJ)/$1/cublas.exports $(SIM_OBJ)/$1/cublasLt.exports: $(SIM)/blas/names.a
 	@mkdir -p $$(@D)
 	awk -v lt=$$(if $$(findstring Lt,$$(@F)),1,0) -f $$^ >$$@
 
+$(SIM_OBJ)/$1/nccl.exports: $(SIM)/nccl/names.txt
+	@mkdir -p $$(@D)
+	grep -v '^#' $$< | xargs printf 'nccl%s\n' >$$@
+
 $(eval $(call sim_stubs,$1,cudart,runtime/*.c,$(CACHE)/cuda-$1/include/driver_types.h))
 $(eval $(call sim_stubs,$1,cublas,blas/blas.c runtime/loader.c,/dev/null))
 $(eval $(call sim_stubs,$1,cublasLt,blas/lt.c,/dev/null))
+$(eval $(call sim_stubs,$1,nccl,nccl/*.c runtime/loader.c,/dev/null))
 
 $(SIM_OUT)/cuda$1/libcudart.so.$1: $$(sim_parts_cudart_$1)
 	$$(call sim_link,cuda*; __cuda*;,$$(@F))
@@ -61,6 +67,8 @@ $(SIM_OUT)/cuda$1/libcublas.so.$1: $$(sim_parts_cublas_$1)
 	$$(call sim_link,cublas*;,$$(@F))
 $(SIM_OUT)/cuda$1/libcublasLt.so.$1: $$(sim_parts_cublasLt_$1)
 	$$(call sim_link,cublas*;,$$(@F))
+$(SIM_OUT)/cuda$1/libnccl.so.2: $$(sim_parts_nccl_$1)
+	$$(call sim_link,nccl*;)
 endef
 
 $(foreach r,$(SIM_RELEASES),$(eval $(call sim_release,$r)))

@@ -130,10 +130,10 @@ static void place_libraries(const struct options *options)
     extend_list("LD_LIBRARY_PATH", path, true);
 
     /* Preloaded, because the engines' DT_RPATH would win over the library path. */
-    static const char *const preloaded[] = {"cudart", "cublas", "cublasLt"};
+    static const char *const preloaded[] = {"cudart", "cublas", "cublasLt", "nccl"};
     for (size_t i = 0; i < COUNT(preloaded) && !options->driver_only; i++) {
         snprintf(path, sizeof path, "%s/cuda%d/lib%s.so.%d", home, options->cuda, preloaded[i],
-                 options->cuda);
+                 strcmp(preloaded[i], "nccl") == 0 ? 2 : options->cuda);
         extend_list("LD_PRELOAD", path, false);
     }
     free(self);
