@@ -7,7 +7,8 @@
 
 static struct moment own_moment(const struct member *member)
 {
-    bool exited = member->process.trace.header.end != VT_END_NONE;
+    const struct vt_header *header = &member->process.trace.header;
+    bool exited = header->end != VT_END_NONE || header->dismissed;
     return exited && member->fate.last_allocation.position ? member->fate.last_allocation
                                                            : member->fate.end;
 }

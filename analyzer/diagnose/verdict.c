@@ -20,9 +20,11 @@ static bool used_gpu(const struct member *member)
     return member->process.trace.header.flags & VT_HEADER_USED_GPU;
 }
 
-/* A parent that goes on to exit cleanly meant to kill its child. */
+/* Either the shim saw the program send the signal, or the parent went on to exit cleanly. */
 static bool was_dismissed(const struct case_file *file, const struct member *child)
 {
+    if (child->process.trace.header.dismissed)
+        return true;
     LIST_EACH (file->members, parent)
         if (trace_is_child_of(&child->process.trace, &(*parent)->process.trace) &&
             (*parent)->fate.outcome == VT_OUTCOME_OK)

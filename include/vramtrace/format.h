@@ -47,7 +47,7 @@ struct vt_header {
     uint32_t flags;
     uint32_t end;
     int32_t exit_status;
-    uint32_t unused_too;
+    uint32_t dismissed; /* not 0 once another process of the same program has told it to end */
 };
 
 /* Precedes each zstd frame. */

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,7 @@
 
 #define COMPRESSION_LEVEL 3
 #define MAX_NAME_TRIES 1000
+#define PATH_BYTES (PATH_MAX + 128)
 
 static struct {
     struct vt_header *header; /* the mapping; the tail follows */
@@ -35,13 +37,13 @@ static struct {
     ZSTD_CCtx *zstd;
     char *sealed;
     char folder[PATH_MAX];
-    char path[PATH_MAX + 128];
+    char path[PATH_BYTES];
 } file;
 
-static uint64_t start_ticks(void)
+static uint64_t start_ticks(const char *stat_file)
 {
     char text[1024];
-    vt_read_small_file("/proc/self/stat", text, sizeof text);
+    vt_read_small_file(stat_file, text, sizeof text);
     const char *field = strrchr(text, ')'); /* the name before it may hold anything */
     for (int i = 2; field && i < 22; i++)
         field = strchr(field + 1, ' ');
@@ -57,7 +59,7 @@ static struct vt_header new_header(void)
         .pid = (uint32_t)getpid(),
         .parent_pid = vt_process.parent_pid,
         .start_us = vt_process.start_unix_us,
-        .start_ticks = start_ticks(),
+        .start_ticks = start_ticks("/proc/self/stat"),
     };
     memcpy(header.magic, VT_MAGIC, sizeof header.magic);
     gethostname(header.host, sizeof header.host - 1);
@@ -66,13 +68,13 @@ static struct vt_header new_header(void)
     return header;
 }
 
-static void name_file(const char *folder, const struct vt_header *header, int try)
+static void name_file(char path[PATH_BYTES], const char *folder, const struct vt_header *header, int try)
 {
     char host[VT_RUN_NAME_BYTES], repeat[16] = "";
     vt_run_name(host, *header->host ? header->host : "host");
     if (try)
         snprintf(repeat, sizeof repeat, ".%d", try);
-    snprintf(file.path, sizeof file.path, "%s/%.64s-%u%s" VT_TRACE_SUFFIX, folder, host,
+    snprintf(path, PATH_BYTES, "%s/%.64s-%u%s" VT_TRACE_SUFFIX, folder, host,
              header->pid, repeat);
 }
 
@@ -111,7 +113,7 @@ static bool create_in(int place, const struct vt_header *header)
         return false;
     int fd = -1;
     for (int try = 0; fd < 0 && try < MAX_NAME_TRIES; try++) {
-        name_file(file.folder, header, try);
+        name_file(file.path, file.folder, header, try);
         fd = open(file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         if (fd < 0 && errno != EEXIST)
             break;
@@ -274,32 +276,66 @@ void vt_trace_file_mark_exit(int status)
     __atomic_store_n(&file.header->end, VT_END_EXIT, __ATOMIC_RELEASE);
 }
 
-static void mark_exec_in(const char *folder)
+typedef bool amendment(int fd, struct vt_header *found, const struct vt_header *process);
+
+static void amend_in(const char *folder, const struct vt_header *process, amendment *amend)
 {
-    struct vt_header self = new_header(), old;
+    char path[PATH_BYTES];
+    struct vt_header found;
     for (int try = 0; try < MAX_NAME_TRIES; try++) {
-        name_file(folder, &self, try);
-        int fd = open(file.path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+        name_file(path, folder, process, try);
+        int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
         if (fd < 0)
             return;
-        if (pread(fd, &old, sizeof old, 0) == sizeof old && old.start_ticks == self.start_ticks &&
-            old.end == VT_END_NONE && memcmp(old.magic, VT_MAGIC, sizeof old.magic) == 0 &&
-            within_size_limit(sizeof old)) {
-            old.end = VT_END_EXEC;
-            old.last_us = self.start_us - old.start_us;
-            if (pwrite(fd, &old, sizeof old, 0) < 0)
-                try = MAX_NAME_TRIES;
-        }
+        if (pread(fd, &found, sizeof found, 0) == sizeof found &&
+            found.start_ticks == process->start_ticks && found.end == VT_END_NONE &&
+            memcmp(found.magic, VT_MAGIC, sizeof found.magic) == 0 &&
+            within_size_limit(sizeof found) && !amend(fd, &found, process))
+            try = MAX_NAME_TRIES;
         close(fd);
     }
 }
 
-void vt_trace_file_mark_exec(void)
+/* Changes the header of a trace that has not ended and that this process has not mapped. */
+static void amend_trace_of(const struct vt_header *process, amendment *amend)
 {
     char folder[PATH_MAX];
-    for (int place = 0; place < VT_PLACES && !file.header; place++)
+    for (int place = 0; place < VT_PLACES; place++)
         if (run_folder(place, folder))
-            mark_exec_in(folder);
+            amend_in(folder, process, amend);
+}
+
+static bool write_exec(int fd, struct vt_header *found, const struct vt_header *process)
+{
+    found->end = VT_END_EXEC;
+    found->last_us = process->start_us - found->start_us;
+    return pwrite(fd, found, sizeof *found, 0) >= 0;
+}
+
+void vt_trace_file_mark_exec(void)
+{
+    struct vt_header self = new_header();
+    if (!file.header)
+        amend_trace_of(&self, write_exec);
+}
+
+/* Only the one field: the trace's own process is still writing the others. */
+static bool write_dismissal(int fd, struct vt_header *found, const struct vt_header *process)
+{
+    (void)process;
+    found->dismissed = 1;
+    return pwrite(fd, &found->dismissed, sizeof found->dismissed,
+                  offsetof(struct vt_header, dismissed)) >= 0;
+}
+
+void vt_trace_file_mark_dismissed(pid_t pid)
+{
+    char stat_file[32];
+    snprintf(stat_file, sizeof stat_file, "/proc/%d/stat", (int)pid);
+    struct vt_header other = new_header();
+    other.pid = (uint32_t)pid;
+    other.start_ticks = start_ticks(stat_file);
+    amend_trace_of(&other, write_dismissal);
 }
 
 void vt_trace_file_after_fork(void)

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "common/event.h"
 #include "shim/guard.h"
@@ -26,6 +27,8 @@ bool vt_trace_file_run_exists(void);
 void vt_trace_file_mark_exit(int status);
 /* If this process was traced before it called exec, closes that trace. */
 void vt_trace_file_mark_exec(void);
+/* If that process has a trace in this run, notes in it that it was told to end. Takes no lock. */
+void vt_trace_file_mark_dismissed(pid_t pid);
 void vt_trace_file_after_fork(void);
 
 #endif
