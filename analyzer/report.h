@@ -85,11 +85,12 @@ struct report_verdict {
     uint64_t segment;     /* what PyTorch asked the driver for in turn, or 0 */
     const char *function; /* the call that failed */
     const char *exception, *message;
-    const char *reason; /* what the exception means, in our words */
-    bool in_allocator;  /* the request went through a caching allocator */
-    bool driver_agreed; /* which gave up although no call to the driver had failed */
-    bool of_addresses;  /* the failed request was for address space */
-    uint64_t recovered; /* failures that the program went on from */
+    const char *reason;        /* what the exception means, in our words */
+    bool in_allocator;         /* the request went through a caching allocator */
+    bool driver_agreed;        /* which gave up although no call to the driver had failed */
+    bool of_addresses;         /* the failed request was for address space */
+    uint64_t recovered;        /* failures that the program went on from */
+    const char *missing_ranks; /* a clause, if part of the run left no trace */
     struct report_stack stack;
 
     enum vt_cause cause;   /* unknown unless memory ran short */

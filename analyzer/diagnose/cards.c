@@ -168,3 +168,49 @@ void case_take_sample(struct case_file *file, struct member *sampler,
         card->others = unexplained;
     card->untracked = unexplained - (card->others == UNKNOWN ? 0 : card->others);
 }
+
+static int64_t peak_of(const struct member *member, int card)
+{
+    uint64_t peak = 0;
+    for (int ordinal = 0; ordinal < VT_MAX_DEVICES; ordinal++)
+        for (int phase = 0; member->cards[ordinal] == card && phase < VT_PHASES; phase++)
+            if (peak < member->process.ledger.peaks[ordinal][phase].driver_bytes)
+                peak = member->process.ledger.peaks[ordinal][phase].driver_bytes;
+    return (int64_t)(peak & SIZE_MASK);
+}
+
+/* The card on which the run's own peak, with the neighbours', left the least; -1 if there is none.
+ */
+static int tightest_card(const struct case_file *file)
+{
+    int tightest = -1;
+    int64_t least = INT64_MAX;
+    LIST_EACH (file->cards, card) {
+        int index = (int)(card - file->cards.items);
+        int64_t room = card->total - (card->others == UNKNOWN ? 0 : card->others);
+        LIST_EACH (file->members, member)
+            room -= peak_of(*member, index);
+        if (room < least) {
+            least = room;
+            tightest = index;
+        }
+    }
+    return tightest;
+}
+
+int case_card_at_fault(const struct case_file *file)
+{
+    if (file->incident && file->incident->function)
+        return file->culprit->cards[file->incident->failure.device];
+    int own = -1, count = 0;
+    for (int ordinal = 0; ordinal < VT_MAX_DEVICES; ordinal++) {
+        if (file->culprit->cards[ordinal] >= 0) {
+            own = file->culprit->cards[ordinal];
+            count++;
+        }
+    }
+    if (count)
+        return count == 1 ? own : -1;
+    /* vLLM's engine core has no GPU: it refuses on behalf of the rank with the least room. */
+    return file->outcome == VT_OUTCOME_REFUSED || file->cards.count == 1 ? tightest_card(file) : -1;
+}

@@ -65,8 +65,15 @@ void case_decide(struct case_file *file);
 void case_find_cards(struct case_file *file);
 /* What the traced processes hold on a card at this point of the replay. */
 int64_t case_traced_bytes(const struct case_file *file, int card);
+/* The card that the verdict is about, or -1. */
+int case_card_at_fault(const struct case_file *file);
 void case_take_sample(struct case_file *file, struct member *sampler,
                       const struct vt_sample *sample);
+
+/* ranks.c */
+const char *case_title_of(const struct case_file *file, const struct member *member);
+/* A clause that says which part of the run has no trace, or NULL. Needs the cards. */
+const char *case_missing_ranks(const struct case_file *file);
 
 /* replay.c: brings every process and card to the moment that the report shows. */
 void case_replay(struct case_file *file);

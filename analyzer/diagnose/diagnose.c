@@ -44,14 +44,15 @@ static void read_members(struct case_file *file, const struct attempt *attempt,
     }
 }
 
-static void report_process(const struct member *member, struct report_process *out)
+static void report_process(const struct case_file *file, const struct member *member,
+                           struct report_process *out)
 {
     const struct process *process = &member->process;
     const struct vt_header *header = &process->trace.header;
     static const char *const ends[] = {"killed", "exited", "exec"};
     *out = (struct report_process){
         .host = process->trace.host,
-        .title = process->title,
+        .title = case_title_of(file, member),
         .command = process->command,
         .python = process->python,
         .trace = printable(process->trace.path),
@@ -67,26 +68,12 @@ static void report_process(const struct member *member, struct report_process *o
         out->traced += process->ledger.usage[ordinal].driver_bytes;
 }
 
-/* The card of a failed call or, failing that, the only one that could be meant; else -1. */
-static int card_at_fault(const struct case_file *file)
-{
-    if (file->incident && file->incident->function)
-        return file->culprit->cards[file->incident->failure.device];
-    int only = -1;
-    for (int ordinal = 0; ordinal < VT_MAX_DEVICES; ordinal++) {
-        if (file->culprit->cards[ordinal] >= 0 && only >= 0)
-            return -1;
-        if (file->culprit->cards[ordinal] >= 0)
-            only = file->culprit->cards[ordinal];
-    }
-    return only < 0 && file->cards.count == 1 ? 0 : only;
-}
-
 static void report_verdict(const struct case_file *file, struct report *report)
 {
     struct report_verdict *verdict = &report->verdict;
     *verdict = (struct report_verdict){
         .outcome = file->outcome, .requested = UNKNOWN, .shortfall = UNKNOWN, .enough = UNKNOWN};
+    verdict->missing_ranks = case_missing_ranks(file);
     for (size_t i = 0; i < file->members.count; i++) {
         verdict->recovered += file->members.items[i]->fate.recovered;
         if (file->members.items[i] == file->culprit)
@@ -94,7 +81,7 @@ static void report_verdict(const struct case_file *file, struct report *report)
     }
     if (!file->culprit)
         return;
-    int card = card_at_fault(file);
+    int card = case_card_at_fault(file);
     verdict->device = card < 0 ? NULL : &report->devices.items[card];
     verdict->phase = file->culprit->fate.last_phase;
 
@@ -149,7 +136,7 @@ static const char *diagnose_attempt(const struct discovery *found, size_t number
     case_find_cards(&file);
     case_replay(&file);
     LIST_EACH (file.members, member)
-        report_process(*member, LIST_ADD(report->processes));
+        report_process(&file, *member, LIST_ADD(report->processes));
     case_report_devices(&file, report);
     report_verdict(&file, report);
     case_report_sites(&file, report);

@@ -62,6 +62,12 @@ void case_report_limits(const struct case_file *file, struct report *report)
 {
     LIST_EACH (report->warnings, warning)
         strings_add_once(&report->limits, *warning);
+    if (report->verdict.missing_ranks)
+        *LIST_ADD(report->limits) =
+            arena_format("%s, so memory and failures there are unseen. Give every worker the "
+                         "preload (on Ray, set it before `ray start`), and pass every host's "
+                         "folder to the report.",
+                         report->verdict.missing_ranks);
     LIST_EACH (file->members, member)
         add_process_limits(*member, &report->limits);
     for (size_t i = 0; i < file->cards.count; i++)

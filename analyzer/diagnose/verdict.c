@@ -15,11 +15,6 @@ enum weight {
     NO_FAILURE
 };
 
-static bool used_gpu(const struct member *member)
-{
-    return member->process.trace.header.flags & VT_HEADER_USED_GPU;
-}
-
 /* Either the shim saw the program send the signal, or the parent went on to exit cleanly. */
 static bool was_dismissed(const struct case_file *file, const struct member *child)
 {
@@ -32,11 +27,19 @@ static bool was_dismissed(const struct case_file *file, const struct member *chi
     return false;
 }
 
+/* Ray ends its actors, wanted or not, with status 1; their errors are raised in the driver. */
+static bool was_ended_by_ray(const struct member *member)
+{
+    const struct process *process = &member->process;
+    return process->trace.header.exit_status == 1 && process->command &&
+           vt_glob("*/ray/*/default_worker.py *", process->command);
+}
+
 static enum weight weigh(const struct case_file *file, const struct member *member)
 {
     const struct fate *fate = &member->fate;
     if (fate->incident.outcome) {
-        if (used_gpu(member) || fate->outcome == VT_OUTCOME_REFUSED)
+        if (trace_used_gpu(&member->process.trace) || fate->outcome == VT_OUTCOME_REFUSED)
             return OWN_FAILURE;
         return fate->outcome == VT_OUTCOME_OOM ? SECOND_HAND_OOM : BYSTANDER_ERROR;
     }
@@ -44,7 +47,8 @@ static enum weight weigh(const struct case_file *file, const struct member *memb
         return UNREADABLE;
     if (fate->outcome == VT_OUTCOME_KILLED)
         return was_dismissed(file, member) ? NO_FAILURE : KILL;
-    return fate->outcome == VT_OUTCOME_OTHER_ERROR ? BAD_EXIT : NO_FAILURE;
+    return fate->outcome == VT_OUTCOME_OTHER_ERROR && !was_ended_by_ray(member) ? BAD_EXIT
+                                                                                : NO_FAILURE;
 }
 
 static uint64_t time_of(const struct member *member)

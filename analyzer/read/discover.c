@@ -9,6 +9,9 @@
 #include "analyzer/words.h"
 #include "common/places.h"
 
+/* A rank reaches the GPU within this long of another's end, or is killed before it does. */
+#define LATE_RANK_S 30
+
 struct found_trace {
     struct trace trace;
     const char *family; /* only traces of one family can share an attempt */
@@ -77,10 +80,17 @@ static const char *add_path(struct search *search, const char *path)
     return NULL;
 }
 
-static int by_start(const void *a, const void *b)
+/* Ray keeps idle workers for later jobs, so a process may be far older than its attempt. */
+static uint64_t arrival_us(const struct trace *trace)
 {
-    return COMPARE(((const struct found_trace *)a)->trace.header.start_us,
-                   ((const struct found_trace *)b)->trace.header.start_us);
+    uint64_t idle_s = trace_used_gpu(trace) ? trace->header.idle_s : 0;
+    return trace->header.start_us + (idle_s > LATE_RANK_S ? idle_s - LATE_RANK_S : 0) * 1000000;
+}
+
+static int by_arrival(const void *a, const void *b)
+{
+    return COMPARE(arrival_us(&((const struct found_trace *)a)->trace),
+                   arrival_us(&((const struct found_trace *)b)->trace));
 }
 
 static int by_attempt_start(const void *a, const void *b)
@@ -95,12 +105,7 @@ static bool belongs(const struct trace *trace, const struct attempt *attempt)
         if ((trace_was_killed(member) && trace_is_child_of(trace, member)) ||
             (member->header.end == VT_END_EXEC && member->header.pid == trace->header.pid))
             return true;
-    return trace->header.start_us <= attempt->end_us;
-}
-
-static bool used_gpu(const struct trace *trace)
-{
-    return trace->header.flags & VT_HEADER_USED_GPU;
+    return arrival_us(trace) <= attempt->end_us;
 }
 
 /* Processes on a GPU share an attempt if their lives overlap. The others, which may outlive many
@@ -109,11 +114,11 @@ static void group(struct search *search)
 {
     struct discovery *found = search->found;
     struct strings families = {0}; /* of each attempt */
-    LIST_SORT(search->traces, by_start);
+    LIST_SORT(search->traces, by_arrival);
     for (int pass = 0; pass < 2; pass++) {
         LIST_EACH (search->traces, item) {
             const struct trace *trace = &item->trace;
-            if (used_gpu(trace) != (pass == 0))
+            if (trace_used_gpu(trace) != (pass == 0))
                 continue;
             struct attempt *home = NULL;
             for (size_t i = 0; i < families.count; i++) {
@@ -127,7 +132,7 @@ static void group(struct search *search)
             }
             if (!home) {
                 home = LIST_ADD(found->attempts);
-                home->start_us = trace->header.start_us;
+                home->start_us = arrival_us(trace);
                 *LIST_ADD(families) = item->family;
             }
             *LIST_ADD(home->traces) = *trace;

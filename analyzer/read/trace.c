@@ -109,6 +109,11 @@ bool trace_was_killed(const struct trace *trace)
     return trace->header.end == VT_END_NONE && !trace->running;
 }
 
+bool trace_used_gpu(const struct trace *trace)
+{
+    return trace->header.flags & VT_HEADER_USED_GPU;
+}
+
 bool trace_is_child_of(const struct trace *child, const struct trace *parent)
 {
     return child->header.parent_pid == parent->header.pid &&

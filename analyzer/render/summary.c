@@ -28,6 +28,13 @@ static const char *activity(const struct report_verdict *verdict)
     return during_phase[verdict->phase];
 }
 
+static const char *not_by_memory(const struct report_verdict *verdict)
+{
+    return verdict->missing_ranks
+               ? arena_format(". %s: GPU memory may have run out there.", verdict->missing_ranks)
+               : "; the trace shows no GPU out-of-memory behind it.";
+}
+
 static const char *other_error(const struct report_verdict *verdict)
 {
     if (verdict->of_addresses)
@@ -36,11 +43,10 @@ static const char *other_error(const struct report_verdict *verdict)
         return arena_format("Ended by %s%s; this is not a shortage of GPU memory.", verdict->reason,
                             during_phase[verdict->phase]);
     if (verdict->exception)
-        return arena_format("Ended by %s%s; the trace shows no GPU out-of-memory behind it.",
-                            verdict->exception, during_phase[verdict->phase]);
-    return arena_format("Exited with status %" PRId64
-                        "; the trace shows no GPU out-of-memory behind it.",
-                        verdict->process->exit_status);
+        return arena_format("Ended by %s%s%s", verdict->exception, during_phase[verdict->phase],
+                            not_by_memory(verdict));
+    return arena_format("Exited with status %" PRId64 "%s", verdict->process->exit_status,
+                        not_by_memory(verdict));
 }
 
 const char *summary_headline(const struct report *report)
@@ -63,9 +69,9 @@ const char *summary_headline(const struct report *report)
         return arena_format("Out of pinned host memory%s; this is not a shortage of GPU memory.",
                             during_phase[verdict->phase]);
     case VT_OUTCOME_KILLED:
-        return verdict->exception ? arena_format("Interrupted%s.", during_phase[verdict->phase])
-                                  : "Killed by a signal or a crash; the trace shows no GPU "
-                                    "out-of-memory behind it.";
+        return verdict->exception
+                   ? arena_format("Interrupted%s.", during_phase[verdict->phase])
+                   : arena_format("Killed by a signal or a crash%s", not_by_memory(verdict));
     case VT_OUTCOME_OTHER_ERROR:
         return other_error(verdict);
     default:

@@ -56,6 +56,21 @@ static const struct report_device *main_device(const struct report *report)
     return report->verdict.device ? report->verdict.device : fullest;
 }
 
+static const char *first_to_fail(const struct page *page)
+{
+    const struct report_verdict *verdict = &page->report->verdict;
+    const char *process = text_process(verdict->process);
+    if (!verdict->device)
+        return process;
+    const char *device = text_device(page, verdict->device);
+    LIST_EACH (verdict->device->processes, position)
+        if (&page->report->processes.items[*position] == verdict->process)
+            return arena_format("%s on %s", process, device);
+    return page->report->devices.count > 1
+               ? arena_format("%s; %s had the least room", process, device)
+               : process;
+}
+
 static void print_verdict(const struct page *page)
 {
     const struct report_verdict *verdict = &page->report->verdict;
@@ -65,10 +80,7 @@ static void print_verdict(const struct page *page)
         text_paragraph(page, "", evidence);
     if (verdict->process && page->report->processes.count > 1 &&
         (page->report->devices.count > 1 || !verdict->process->traced))
-        text_paragraph(page, "",
-                       arena_format("First to fail: %s%s%s.", text_process(verdict->process),
-                                    verdict->device ? " on " : "",
-                                    verdict->device ? text_device(page, verdict->device) : ""));
+        text_paragraph(page, "", arena_format("First to fail: %s.", first_to_fail(page)));
     /* After a failed call the message only repeats the figures. */
     if (verdict->message && (!verdict->function || page->options.verbose))
         text_paragraph(page, "  ", arena_format("%s: %s", verdict->exception, verdict->message));

@@ -36,7 +36,7 @@ struct vt_header {
     uint32_t slots;
     uint32_t pid;
     uint32_t parent_pid;
-    uint32_t unused;
+    uint32_t idle_s;      /* from the start of the process until this file was made */
     uint64_t start_us;    /* Unix time; every other time counts from here */
     uint64_t start_ticks; /* the kernel's start time, which tells an exec from a reused pid */
     char host[72];

@@ -58,6 +58,7 @@ static struct vt_header new_header(void)
         .slots = max_bytes < 16 * VT_MIB ? 4 : 8,
         .pid = (uint32_t)getpid(),
         .parent_pid = vt_process.parent_pid,
+        .idle_s = (uint32_t)(vt_process_time(true) / 1000000),
         .start_us = vt_process.start_unix_us,
         .start_ticks = start_ticks("/proc/self/stat"),
     };
@@ -68,14 +69,14 @@ static struct vt_header new_header(void)
     return header;
 }
 
-static void name_file(char path[PATH_BYTES], const char *folder, const struct vt_header *header, int try)
+static void name_file(char path[PATH_BYTES], const char *folder, const struct vt_header *header,
+                      int try)
 {
     char host[VT_RUN_NAME_BYTES], repeat[16] = "";
     vt_run_name(host, *header->host ? header->host : "host");
     if (try)
         snprintf(repeat, sizeof repeat, ".%d", try);
-    snprintf(path, PATH_BYTES, "%s/%.64s-%u%s" VT_TRACE_SUFFIX, folder, host,
-             header->pid, repeat);
+    snprintf(path, PATH_BYTES, "%s/%.64s-%u%s" VT_TRACE_SUFFIX, folder, host, header->pid, repeat);
 }
 
 /* Writing past the limit would kill the process with SIGXFSZ. */

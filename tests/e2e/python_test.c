@@ -95,6 +95,15 @@ static void a_refusal_needs_no_failed_allocation(void **state)
     }
 }
 
+static void a_worker_that_its_program_kills_has_not_failed(void **state)
+{
+    (void)state;
+    assert_int_equal(run("dismissal").status, 0);
+    json_t *json = report();
+    assert_outcome(json, "ok");
+    assert_string_equal(text_at(json, "processes.0.end"), "killed");
+}
+
 static void a_program_without_cuda_leaves_nothing(void **state)
 {
     (void)state;
@@ -113,6 +122,7 @@ int main(void)
         TEST(a_child_is_followed_under_each_start_method),
         TEST(a_logged_failure_may_be_recovered),
         TEST(a_refusal_needs_no_failed_allocation),
+        TEST(a_worker_that_its_program_kills_has_not_failed),
         TEST(a_program_without_cuda_leaves_nothing),
     };
     glob_t pythons = {0};

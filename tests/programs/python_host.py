@@ -136,6 +136,14 @@ def refused_by_parent():
     refuse()
 
 
+def dismissal():
+    ready, done = multiprocessing.Event(), multiprocessing.Event()
+    worker = multiprocessing.Process(target=idle_worker, args=(ready, done))
+    worker.start()
+    ready.wait(60)
+    worker.kill()
+
+
 def in_child(method):
     child = multiprocessing.get_context(method).Process(target=oom)
     child.start()

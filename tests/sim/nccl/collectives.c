@@ -23,10 +23,10 @@ static nccl_result launch(struct communicator *communicator, CUstream stream)
     return cuda_result(driver.cuLaunchKernel(NULL, 1, 1, 1, 1, 1, 1, 0, stream, NULL, NULL));
 }
 
-#define OPERATION(name, ...)                                                            \
+#define OPERATION(name, ...)                                                          \
     nccl_result name(__VA_ARGS__, struct communicator *communicator, CUstream stream) \
-    {                                                                                   \
-        return launch(communicator, stream);                                            \
+    {                                                                                 \
+        return launch(communicator, stream);                                          \
     }
 #define FROM_AND_TO const void *from, void *to, size_t count, int type
 

@@ -1,0 +1,84 @@
+/* The ranks of a parallel run: what to call them, and whether each left a trace. A launcher may
+ * drop the preload, as Ray does, or a host's folder may not have been copied. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/diagnose/case.h"
+
+/* Keeps the product of three damaged figures from overflowing. */
+#define MAX_SIZE (1 << 20)
+
+static const struct parallelism {
+    const char *setting, *flags;
+} parallelisms[] = {
+    {"tensor_parallel_size", "--tensor-parallel-size|--tensor_parallel_size|-tp"},
+    {"pipeline_parallel_size", "--pipeline-parallel-size|--pipeline_parallel_size|-pp"},
+    {"data_parallel_size", "--data-parallel-size|--data_parallel_size|-dp"},
+};
+
+static uint64_t size_in(const char *text)
+{
+    long size = text ? strtol(text, NULL, 10) : 1;
+    return size >= 1 && size <= MAX_SIZE ? (uint64_t)size : 1;
+}
+
+static const char *fact_value(const struct strings *facts, const char *name)
+{
+    size_t length = strlen(name);
+    LIST_EACH (*facts, fact)
+        if (strncmp(*fact, name, length) == 0 && (*fact)[length] == '=')
+            return *fact + length + 1;
+    return NULL;
+}
+
+static const char *flag_value(const char *command, const char *flags)
+{
+    const char *value = NULL;
+    for (char *rest = arena_format("%s", command ? command : ""); rest;)
+        if (vt_glob(flags, strsep(&rest, " =")))
+            value = rest;
+    return value;
+}
+
+static uint64_t ranks_known_to(const struct process *process)
+{
+    uint64_t ranks = 1, world = size_in(fact_value(&process->environment, "WORLD_SIZE"));
+    for (size_t i = 0; i < VT_COUNT(parallelisms); i++) {
+        const char *flag = flag_value(process->command, parallelisms[i].flags);
+        ranks *= size_in(flag ? flag : fact_value(&process->settings, parallelisms[i].setting));
+    }
+    return ranks > world ? ranks : world;
+}
+
+/* vLLM's forked workers take their own names only once the GPU is set up. */
+const char *case_title_of(const struct case_file *file, const struct member *member)
+{
+    const struct process *child = &member->process;
+    LIST_EACH (file->members, other) {
+        const struct process *parent = &(*other)->process;
+        if (trace_is_child_of(&child->trace, &parent->trace) && !trace_used_gpu(&parent->trace) &&
+            trace_used_gpu(&child->trace) && child->title && parent->title &&
+            strcmp(child->title, parent->title) == 0)
+            return arena_format("worker of %s", parent->title);
+    }
+    return child->title;
+}
+
+const char *case_missing_ranks(const struct case_file *file)
+{
+    uint64_t expected = 1, traced = 0;
+    LIST_EACH (file->members, member) {
+        uint64_t known = ranks_known_to(&(*member)->process);
+        expected = known > expected ? known : expected;
+        traced += trace_used_gpu(&(*member)->process.trace);
+    }
+    if (traced && traced < file->cards.count) /* one process may drive several GPUs */
+        traced = file->cards.count;
+    if (traced >= expected)
+        return NULL;
+    if (expected == 1)
+        return "No process that used a GPU left a trace";
+    return arena_format("%" PRIu64 " of %" PRIu64 " ranks left no trace", expected - traced,
+                        expected);
+}
