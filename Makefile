@@ -69,4 +69,5 @@ clean: ## Remove the build
 include tests/sim/sim.mk
 include examples/examples.mk
 include tests/tests.mk
+include tests/gpu/gpu.mk
 -include $(shell find $(BUILD)/obj -name "*.d" 2>/dev/null)

@@ -4,10 +4,6 @@
 
 #include "tests/support/engines.h"
 
-#define NATIVE ""
-#define EXPANDABLE "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
-#define POOLED "PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync"
-#define UNCACHED "PYTORCH_NO_CUDA_MEMORY_CACHING=1"
 #define WITH(function, allocator)                                                   \
     {                                                                               \
 #function "_" #allocator, function, enter_scratch, leave_scratch, allocator \

@@ -8,6 +8,12 @@
 #define WORKLOADS "$ROOT/tests/engines/workloads/"
 #define LLAMA_8B MODELS "llama-3-8b"
 
+/* Settings that choose PyTorch's allocator. */
+#define NATIVE ""
+#define EXPANDABLE "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
+#define POOLED "PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync"
+#define UNCACHED "PYTORCH_NO_CUDA_MEMORY_CACHING=1"
+
 bool is_release(const char *name);
 
 /* Runs `command` under the shim, with the simulator's ledger in the file "card". Standard error

@@ -11,19 +11,14 @@
     "ulimit -c 0; await() { for _ in {1..6000}; do [ -e $1 ] && break; sleep 0.01; done; }; "
 
 static char scratch[PATH_MAX];
+static time_t deadline;
 
-static const char *format_list(const char *format, va_list arguments)
+const char *format_list(const char *format, va_list arguments)
 {
     char *text = NULL;
     assert_true(vasprintf(&text, format, arguments) >= 0);
     return text;
 }
-
-#define FORMATTED(name)                                \
-    va_list arguments;                                 \
-    va_start(arguments, format);                       \
-    const char *name = format_list(format, arguments); \
-    va_end(arguments)
 
 const char *format_text(const char *format, ...)
 {
@@ -79,18 +74,24 @@ static const char *read_back(FILE *file)
     return text;
 }
 
+void sh_set_deadline(time_t when)
+{
+    deadline = when;
+}
+
 struct result sh(const char *format, ...)
 {
     FORMATTED(command);
     FILE *out = tmpfile(), *err = tmpfile();
+    long seconds = deadline ? deadline - time(NULL) : 900;
     fflush(NULL);
     pid_t child = fork();
     if (child == 0) {
         dup2(fileno(out), STDOUT_FILENO);
         dup2(fileno(err), STDERR_FILENO);
         if (freopen("/dev/null", "r", stdin))
-            execlp("timeout", "timeout", "-k", "5", "900", "bash", "-c",
-                   format_text(PRELUDE "%s\nexit", command), NULL);
+            execlp("timeout", "timeout", "-k", "5", format_text("%ld", seconds > 1 ? seconds : 1),
+                   "bash", "-c", format_text(PRELUDE "%s\nexit", command), NULL);
         _exit(127);
     }
     int status = 0;
@@ -99,8 +100,7 @@ struct result sh(const char *format, ...)
                            read_back(out), read_back(err)};
 }
 
-/* cmocka cuts its own messages at 1 KiB. */
-static void show_end(const char *text)
+void show_end(const char *text)
 {
     size_t length = strlen(text);
     fprintf(stderr, "%s\n", text + (length > 6000 ? length - 6000 : 0));

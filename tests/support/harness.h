@@ -13,6 +13,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #include <cmocka.h>
 #include <jansson.h>
@@ -38,7 +39,19 @@ struct result sh(const char *format, ...) PRINTF_LIKE;
 struct result sh_ok(const char *format, ...) PRINTF_LIKE;
 /* The command's standard output, parsed. */
 json_t *sh_json(const char *format, ...) PRINTF_LIKE;
+/* Commands are stopped at this time, with status 124, and not after their usual 15 minutes. */
+void sh_set_deadline(time_t when);
+/* Prints the end of a long text; cmocka cuts its own messages at 1 KiB. */
+void show_end(const char *text);
+
 const char *format_text(const char *format, ...) PRINTF_LIKE;
+const char *format_list(const char *format, va_list arguments);
+/* Declares `name` as the text of the enclosing function's `format, ...`. */
+#define FORMATTED(name)                                \
+    va_list arguments;                                 \
+    va_start(arguments, format);                       \
+    const char *name = format_list(format, arguments); \
+    va_end(arguments)
 
 /* The JSON report on the working directory's runs. Checks that each device's ledger adds up. */
 json_t *report(void);

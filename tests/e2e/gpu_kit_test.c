@@ -1,0 +1,92 @@
+/* The checks for a real GPU work, from a copy of their kit, with the simulator as the card. */
+#include "tests/support/harness.h"
+
+#define COPY "cp -r $BUILD/gpu-kit copy && "
+#define RUN_KIT "env -u BUILD -u ROOT PATH=/usr/bin:/bin PYTHON= copy/run results"
+
+static void they_pass_and_give_a_line_for_each_assumption(void **state)
+{
+    (void)state;
+    const char *out = sh_ok(COPY "$GPU " RUN_KIT).out;
+    assert_int_equal(count_of(out, "\nassumption "), 15);
+    assert_int_equal(count_of(out, ": holds. "), 12);
+    assert_contains(out, "assumption 6: not testable here. ");
+    assert_contains(out, "assumption 14: not testable here. ");
+    /* Unlike a real card, the simulator lets a forked child go on. */
+    assert_contains(out, "assumption 12: differs. ");
+    assert_contains(out, "a context takes 320 MiB");
+    assert_contains(out, "on a full card a context gives 2");
+    assert_outcome(sh_json("vramtrace report --format json results/*/a_fatal_*/1/vramtrace-runs"),
+                   "oom");
+}
+
+static void they_suit_other_machines(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *options, *expected;
+    } machines[] = {
+        {"--memory 4096 --neighbour 1000 --hide-processes", "since the card may be shared"},
+        {"--memory 143771 --cuda 12 --no-nvml", "since NVML gives no figures here"},
+    };
+    for (size_t i = 0; i < COUNT(machines); i++)
+        assert_contains(
+            sh_ok("rm -rf copy; " COPY "simgpu run %s -- " RUN_KIT, machines[i].options).out,
+            machines[i].expected);
+}
+
+static void a_shim_that_sees_nothing_fails_them(void **state)
+{
+    (void)state;
+    struct result result = sh(COPY "cp copy/lib/libjansson.* copy/libvramtrace.so; $GPU " RUN_KIT);
+    assert_int_equal(result.status, 1);
+    assert_contains(result.out, "[  FAILED  ] each_route_counts_each_byte_once");
+    assert_contains(result.out, "assumption 1: differs. ");
+    assert_contains(result.out, "assumption 7: holds. ");
+}
+
+static void a_check_that_hangs_does_not_stop_the_next(void **state)
+{
+    (void)state;
+    sh_ok(COPY
+          "cd copy/programs && mv probe real && "
+          "echo '[ $1 = card ] && exec ${0%%/*}/real card; sleep 600' >probe && chmod +x probe");
+    struct result result = sh("CHECK_SECONDS=1 ONLY='assumption_1?_*l*' $GPU " RUN_KIT);
+    assert_int_equal(result.status, 1);
+    assert_contains(result.out, "ran out of time");
+    assert_contains(result.out, "assumption 10: its check failed. ");
+    assert_contains(result.out, "assumption 14: not testable here. ");
+}
+
+static void without_a_gpu_they_are_skipped(void **state)
+{
+    (void)state;
+    assert_string_equal(sh_ok(COPY "simgpu run --gpus 0 -- " RUN_KIT).out,
+                        "check-gpu: skipped, because the NVIDIA driver finds no GPU\n");
+    assert_contains(sh_ok("CUDA_VISIBLE_DEVICES= " RUN_KIT).out, "check-gpu: skipped, because ");
+    assert_string_equal(sh_ok("ls").out, "copy\n");
+}
+
+static void the_kit_has_every_library_but_glibc_and_the_driver(void **state)
+{
+    (void)state;
+    const char *outside =
+        sh_ok(COPY "cd copy; LD_LIBRARY_PATH=$PWD/lib ldd vramtrace *.so programs/* lib/* | "
+                   "grep ' => ' | grep -v -e \"$PWD\" -e libcuda.so.1 | awk '{ print $1 }' | "
+                   "grep -Ev '^lib(m|dl|rt|util|pthread)\\.so' | sort -u; ls lib | grep unwind")
+            .out;
+    assert_string_equal(outside, "libc.so.6\nlibunwind.so.8\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(they_pass_and_give_a_line_for_each_assumption),
+        TEST(they_suit_other_machines),
+        TEST(a_shim_that_sees_nothing_fails_them),
+        TEST(a_check_that_hangs_does_not_stop_the_next),
+        TEST(without_a_gpu_they_are_skipped),
+        TEST(the_kit_has_every_library_but_glibc_and_the_driver),
+    };
+    return cmocka_run_group_tests_name("gpu_kit", tests, NULL, NULL);
+}
