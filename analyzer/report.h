@@ -11,6 +11,8 @@
 #include "common/holdings.h"
 
 #define UNKNOWN INT64_C(-1)
+/* No real size has more bits. Cutting a damaged one down keeps sums from overflowing. */
+#define SIZE_MASK ((UINT64_C(1) << 50) - 1)
 
 struct report_frame {
     bool python;
@@ -20,6 +22,9 @@ struct report_frame {
     const char *place; /* source file or module */
     uint64_t position; /* line or offset */
 };
+
+/* "forward (llama.py:88)" */
+const char *frame_in_words(const struct report_frame *frame);
 
 /* Innermost first: the native frames, then the Python ones. */
 struct report_stack {
@@ -51,6 +56,8 @@ struct report_process {
     enum vt_outcome outcome;
     uint64_t traced;
     struct vt_host memory;
+    int64_t visible_gpus;             /* 0 if unknown */
+    enum vt_stage profile_peak_stage; /* what was being allocated at the profile run's peak */
 };
 
 struct report_site {
@@ -109,6 +116,8 @@ struct report_growth {
     int64_t bytes, stages[VT_STAGES];
     struct report_site leak; /* no bytes unless one site is to blame */
 };
+
+int64_t leak_per_minute(const struct report_growth *growth);
 
 /* One that needs a person has no arguments, variables or settings. */
 struct report_fix {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/advise/advise.h"
 #include "analyzer/cli/cli.h"
 #include "analyzer/diagnose/diagnose.h"
 #include "analyzer/render/render.h"
@@ -47,6 +48,7 @@ static int run(const char *const *values, char **paths, int count)
     const char *problem = discover(&found, (const char *const *)paths, (size_t)count);
     if (problem || (problem = diagnose(&found, (size_t)attempt, &report)))
         return cli_error("%s", problem);
+    advise(&report);
     LIST_EACH (report.warnings, warning)
         fprintf(stderr, "vramtrace: warning: %s\n", *warning);
     return write_report(&report, render, values);

@@ -6,6 +6,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "analyzer/advise/advise.h"
 #include "analyzer/cli/cli.h"
 #include "analyzer/cli/launcher.h"
 #include "analyzer/diagnose/diagnose.h"
@@ -57,6 +58,7 @@ static void report_on_failure(const char *folder, uint64_t since_us)
     if (problem || (problem = diagnose(&found, found.attempts.count, &report))) {
         cli_error("%s", problem);
     } else if (outcome_is_failure(report.verdict.outcome)) {
+        advise(&report);
         fputc('\n', stderr);
         render_text(&report, (struct render_options){.unicode = cli_is_unicode()}, stderr);
     }

@@ -5,9 +5,6 @@
 #include "analyzer/diagnose/fate.h"
 #include "analyzer/report.h"
 
-/* No real size has more bits. Cutting a damaged one down keeps sums from overflowing. */
-#define SIZE_MASK ((UINT64_C(1) << 50) - 1)
-
 struct member {
     struct process process;
     struct fate fate;

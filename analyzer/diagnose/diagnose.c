@@ -63,6 +63,8 @@ static void report_process(const struct case_file *file, const struct member *me
         .end = process->trace.running ? "running" : ends[header->end],
         .outcome = member->fate.outcome,
         .memory = process->host,
+        .visible_gpus = process->visible_gpus,
+        .profile_peak_stage = member->fate.profile_peak_stage,
     };
     for (int ordinal = 0; !member->gone && ordinal < VT_MAX_DEVICES; ordinal++)
         out->traced += process->ledger.usage[ordinal].driver_bytes;

@@ -100,6 +100,8 @@ static void on_exception(struct fate *fate, const struct process *process,
         origin = origin_of(fate, process, &raised);
         raised.tags = vt_tags_nest(raised.tags, rule->tags);
         raised.says = rule->says;
+        if (fate->teardown.position) /* vLLM may shut down before it reports why */
+            raised.moment = fate->teardown;
     } else if (fate->memory.function && !fate->memory.went_on &&
                same_python_line(&process->stacks, fate->memory.site, raised.site)) {
         origin = &fate->memory; /* such as NCCL's "unhandled cuda error" */
@@ -141,9 +143,29 @@ static void on_allocation(struct fate *fate, const struct process *process, stru
         fate->ready_events = process->ledger.events;
     fate->served |= tags.phase >= VT_PHASE_PREFILL;
     if (is_work) {
+        fate->teardown.position = 0;
         note_progress(&fate->memory, process);
         note_progress(&fate->error, process);
     }
+}
+
+static void on_tensor(struct fate *fate, const struct process *process,
+                      const struct vt_tensor *tensor)
+{
+    const struct vt_ledger *ledger = &process->ledger;
+    struct vt_tags tags = vt_stacks_site(&process->stacks, tensor->site)->tags;
+    if (tags.phase == VT_PHASE_PROFILE &&
+        ledger->usage[tensor->device].tensor_bytes ==
+            ledger->peaks[tensor->device][VT_PHASE_PROFILE].tensor_bytes)
+        fate->profile_peak_stage = tags.stage;
+    on_allocation(fate, process, tags, true);
+}
+
+static void on_tensor_free(struct fate *fate, const struct process *process)
+{
+    if (!fate->teardown.position &&
+        vt_stacks_site(&process->stacks, process->freed_site)->tags.stage == VT_STAGE_WEIGHTS)
+        fate->teardown = (struct moment){process->position - 1, process->time_us};
 }
 
 static void on_block(struct fate *fate, const struct process *process, const struct vt_block *block)
@@ -201,8 +223,9 @@ void fate_judge(struct fate *fate, struct process *process)
     struct vt_event event;
     while (process_next(process, &event)) {
         if (event.kind == VT_TENSOR)
-            on_allocation(fate, process, vt_stacks_site(&process->stacks, event.tensor.site)->tags,
-                          true);
+            on_tensor(fate, process, &event.tensor);
+        else if (event.kind == VT_TENSOR_FREE)
+            on_tensor_free(fate, process);
         else if (event.kind == VT_BLOCK)
             on_block(fate, process, &event.block);
         else if (event.kind == VT_FAILURE)

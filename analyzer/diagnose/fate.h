@@ -39,7 +39,10 @@ struct fate {
     struct incident error;    /* the first uncaught exception about anything else */
     uint64_t recovered;
     struct moment last_allocation, end;
+    struct moment
+        teardown; /* before the first weights were freed, if nothing was allocated since */
     enum vt_phase last_phase;
+    enum vt_stage profile_peak_stage;
     uint64_t ready_events; /* the ledger's count when start-up was over, or 0 */
     bool served;
     bool wrapped; /* the ring dropped part of the run */

@@ -4,14 +4,6 @@
 
 #include "analyzer/diagnose/case.h"
 
-const char *report_setting(const struct report_settings *settings, const char *name)
-{
-    LIST_EACH (*settings, setting)
-        if (strcmp(setting->name, name) == 0)
-            return setting->value;
-    return NULL;
-}
-
 static void add_all(struct report_settings *settings, const struct strings *facts)
 {
     LIST_EACH (*facts, fact) {

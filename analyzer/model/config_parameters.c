@@ -50,11 +50,12 @@ static void add_feed_forward(const struct config *config, enum feed_forward feed
                              struct parameters *count)
 {
     struct fields *fields = config->fields;
+    uint64_t active = 0;
     if (feed == FEED_DENSE) {
-        count->rest +=
-            mlp(config, config->traits & PLAIN_MLP
-                            ? field_or(fields, DENSE_WIDTH, 4 * config->hidden)
-                            : field_needed(fields, "shared_intermediate_size|" DENSE_WIDTH));
+        active = config->traits & PLAIN_MLP
+                     ? field_or(fields, DENSE_WIDTH, 4 * config->hidden)
+                     : field_needed(fields, "shared_intermediate_size|" DENSE_WIDTH);
+        count->rest += mlp(config, active);
     } else if (feed == FEED_EXPERTS) {
         uint64_t width = field_needed(fields, "moe_intermediate_size|intermediate_size");
         uint64_t shared = field_or(fields,
@@ -64,7 +65,10 @@ static void add_feed_forward(const struct config *config, enum feed_forward feed
         double experts = (double)config->model->experts;
         count->experts += experts * mlp(config, width);
         count->rest += mlp(config, shared) + experts * (double)config->hidden;
+        active = shared + config->model->experts_used * width;
     }
+    if (config->model->mlp_width < active)
+        config->model->mlp_width = active;
 }
 
 struct parameters config_count_parameters(const struct config *config)
@@ -72,7 +76,9 @@ struct parameters config_count_parameters(const struct config *config)
     const struct model *model = config->model;
     double hidden = (double)config->hidden;
     struct parameters count = {.rest = hidden};
-    count.input = count.output = hidden * (double)field_needed(config->fields, "vocab_size");
+    config->model->hidden = config->hidden;
+    config->model->vocabulary = field_needed(config->fields, "vocab_size");
+    count.input = count.output = hidden * (double)model->vocabulary;
     if (config->traits & LEARNED_POSITIONS)
         count.rest += hidden * (double)model->max_context;
     for (uint64_t i = 0; i < model->layers; i++) {

@@ -24,6 +24,8 @@ struct model {
     const char *architecture; /* NULL if only the number of parameters is known */
     bool gguf;                /* sized as llama.cpp holds it; otherwise as vLLM does */
     uint64_t layers, heads, kv_heads;
+    uint64_t hidden, vocabulary;
+    uint64_t mlp_width;   /* the widest that one token passes through */
     uint64_t max_context; /* 0 if the model states none */
     unsigned dtype_bytes; /* of activations, the default KV cache and unquantized weights */
     bool quantized;

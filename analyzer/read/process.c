@@ -59,6 +59,9 @@ static void take_fact(struct process *process, const struct vt_event *event)
     case VT_FACT_VERSION:
         add_fact(&process->versions, text);
         break;
+    case VT_FACT_DEVICE_COUNT:
+        process->visible_gpus = (int)(event->fact.number & 0xffff);
+        break;
     case VT_FACT_TITLE:
         process->title = text;
         break;
@@ -118,6 +121,12 @@ static enum verdict take(struct process *process, const struct vt_event *event)
         process->restoring = process->cursor.after_gap;
         process->cursor.after_gap = false;
         break;
+    case VT_TENSOR_FREE: {
+        const struct vt_tensor *freed =
+            vt_map_find(&process->ledger.tensors, event->tensor.address);
+        process->freed_site = freed ? freed->site : 0;
+        break;
+    }
     case VT_CHECKPOINT_END:
         process->in_checkpoint = false;
         return ABSORBED;

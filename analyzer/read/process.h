@@ -21,6 +21,7 @@ struct process {
     const char *command, *title, *python;
     struct strings environment, blind_spots;
     struct strings settings, versions; /* NAME=VALUE */
+    int visible_gpus;
     struct device_facts devices[VT_MAX_DEVICES];
     struct recorded_survey surveys[VT_MODEL_SOURCES];
 
@@ -31,6 +32,7 @@ struct process {
     uint64_t position; /* how many events have been returned */
     uint64_t time_us;  /* Unix time */
     uint64_t thread;
+    uint64_t freed_site; /* after VT_TENSOR_FREE: where that tensor came from */
     bool in_checkpoint, restoring;
 };
 

@@ -21,8 +21,52 @@ static json_t *frame_json(const struct report_frame *frame)
                   {"module", text(frame->place)}, {"offset", count(frame->position)});
 }
 
+static json_t *growth_json(const struct report_growth *growth)
+{
+    if (!growth->known)
+        return json_null();
+    json_t *stages = json_object(), *leak = json_null();
+    for (int stage = 0; stage < VT_STAGES; stage++)
+        if (growth->stages[stage])
+            json_object_set_new(stages, vt_stage_names[stage], json_integer(growth->stages[stage]));
+    if (growth->leak.bytes)
+        leak = OBJECT({"bytes", count(growth->leak.bytes)},
+                      {"allocations", count(growth->leak.allocations)},
+                      {"bytes_per_minute", number(leak_per_minute(growth))},
+                      {"frame", frame_json(&growth->leak.frame)});
+    return OBJECT({"kind", text(growth->steady ? "steady" : "spike")},
+                  {"seconds", json_real(growth->seconds)}, {"stages", stages}, {"leak", leak});
+}
+
+static json_t *fixes_json(const struct report *report)
+{
+    json_t *fixes = json_array();
+    LIST_EACH (report->fixes, fix) {
+        json_t *settings = json_object();
+        LIST_EACH (fix->settings, setting) { /* typed, so that they can go straight into a call */
+            json_t *typed = json_loads(setting->value, JSON_DECODE_ANY, NULL);
+            json_object_set_new(settings, setting->name, typed ? typed : text(setting->value));
+        }
+        json_array_append_new(
+            fixes, OBJECT({"summary", text(fix->summary)}, {"args", texts(&fix->args)},
+                          {"env", settings_json(&fix->env)}, {"settings", settings},
+                          {"frees_bytes", number(fix->frees)}, {"cost", text(fix->cost)}));
+    }
+    return fixes;
+}
+
+static json_t *dead_ends_json(const struct report *report)
+{
+    json_t *array = json_array();
+    LIST_EACH (report->dead_ends, one)
+        json_array_append_new(array,
+                              OBJECT({"change", text(one->change)}, {"reason", text(one->reason)}));
+    return array;
+}
+
 static json_t *verdict_json(const struct report *report)
 {
+    static const char *const bases[] = {"measured", "estimated", "at_least"};
     const struct report_verdict *verdict = &report->verdict;
     json_t *stack = json_array();
     LIST_EACH (verdict->stack, frame)
@@ -31,15 +75,20 @@ static json_t *verdict_json(const struct report *report)
     return OBJECT(
         {"outcome", text(verdict->outcome ? vt_outcome_names[verdict->outcome] : NULL)},
         {"failed_stage", text(verdict->has_stage ? vt_stage_names[verdict->stage] : NULL)},
-        {"phase", text(has_phase ? vt_phase_names[verdict->phase] : NULL)}, {"cause", json_null()},
-        {"culprit_stage", json_null()},
+        {"phase", text(has_phase ? vt_phase_names[verdict->phase] : NULL)},
+        {"cause", text(verdict->has_stage ? vt_cause_names[verdict->cause] : NULL)},
+        {"culprit_stage", text(verdict->culprit ? vt_stage_names[verdict->culprit] : NULL)},
         {"device", number(verdict->device ? verdict->device->index : UNKNOWN)},
         {"pid", number(verdict->process ? verdict->process->pid : UNKNOWN)},
         {"host", text(verdict->process ? verdict->process->host : NULL)},
-        {"requested_bytes", number(verdict->requested)}, {"shortfall_bytes", json_null()},
-        {"summary", text(summary_headline(report))}, {"failed_call", text(verdict->function)},
-        {"exception", text(verdict->exception)}, {"message", text(verdict->message)},
-        {"recovered_failures", count(verdict->recovered)}, {"stack", stack});
+        {"requested_bytes", number(verdict->requested)},
+        {"shortfall_bytes", number(verdict->shortfall)},
+        {"shortfall_basis", text(verdict->shortfall == UNKNOWN ? NULL : bases[verdict->basis])},
+        {"enough_bytes", number(verdict->enough)}, {"evidence", text(verdict->evidence)},
+        {"growth", growth_json(&report->growth)}, {"summary", text(summary_headline(report))},
+        {"failed_call", text(verdict->function)}, {"exception", text(verdict->exception)},
+        {"message", text(verdict->message)}, {"recovered_failures", count(verdict->recovered)},
+        {"stack", stack});
 }
 
 static json_t *sites_json(const struct report *report, const struct report_device *device)
@@ -118,13 +167,13 @@ void render_json(const struct report *report, struct render_options options, FIL
         json_array_append_new(devices, device_json(report, device));
     LIST_EACH (report->processes, process)
         json_array_append_new(processes, process_json(process));
-    json_t *root = OBJECT({"schema", number(SCHEMA)}, {"source", text("trace")},
-                          {"model", model_json(report->model)}, {"events", count(report->events)},
-                          {"run", text(report->run)}, {"attempt", count(report->attempt)},
-                          {"attempts", count(report->attempts)}, {"verdict", verdict_json(report)},
-                          {"devices", devices}, {"processes", processes},
-                          {"versions", settings_json(&report->versions)},
-                          {"settings", settings_json(&report->settings)}, {"fixes", json_array()},
-                          {"limits", texts(&report->limits)});
+    json_t *root = OBJECT(
+        {"schema", number(SCHEMA)}, {"source", text("trace")}, {"model", model_json(report->model)},
+        {"events", count(report->events)}, {"run", text(report->run)},
+        {"attempt", count(report->attempt)}, {"attempts", count(report->attempts)},
+        {"verdict", verdict_json(report)}, {"devices", devices}, {"processes", processes},
+        {"versions", settings_json(&report->versions)},
+        {"settings", settings_json(&report->settings)}, {"fixes", fixes_json(report)},
+        {"will_not_help", dead_ends_json(report)}, {"limits", texts(&report->limits)});
     print_json(root, out);
 }

@@ -81,9 +81,10 @@ static void print_verdict(const struct page *page)
     if (verdict->process && page->report->processes.count > 1 &&
         (page->report->devices.count > 1 || !verdict->process->traced))
         text_paragraph(page, "", arena_format("First to fail: %s.", first_to_fail(page)));
-    /* After a failed call the message only repeats the figures. */
-    if (verdict->message && (!verdict->function || page->options.verbose))
+    /* After a failed call, or beside a cause, the message only repeats the figures. */
+    if (verdict->message && ((!verdict->function && !verdict->evidence) || page->options.verbose))
         text_paragraph(page, "  ", arena_format("%s: %s", verdict->exception, verdict->message));
+    text_cause(page);
     if (verdict->recovered)
         text_paragraph(
             page, "",
@@ -129,6 +130,8 @@ void render_text(const struct report *report, struct render_options options, FIL
     print_verdict(&page);
     if (device)
         text_ledgers(&page, device);
+    if (report->verdict.device)
+        text_fixes(&page);
     text_failing_stack(&page);
     if (device)
         text_sites(&page, device);

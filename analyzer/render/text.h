@@ -16,6 +16,10 @@ const char *text_process(const struct report_process *process);
 /* "GPU 0", with the host if there are several. */
 const char *text_device(const struct page *page, const struct report_device *device);
 
+/* text_advice.c */
+void text_cause(const struct page *page);
+void text_fixes(const struct page *page);
+
 /* text_ledger.c */
 void text_ledgers(const struct page *page, const struct report_device *main);
 

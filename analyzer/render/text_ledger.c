@@ -98,13 +98,15 @@ static const char *row_note(const struct page *page, const struct report_device 
     const struct report_verdict *verdict = &page->report->verdict;
     if (row == ROW_OTHERS)
         return neighbours(device);
+    bool to_blame = verdict->device == device && verdict->culprit && (int)verdict->culprit == row;
     if (!failed_in(page, device, row))
-        return "";
+        return to_blame ? "<- cause" : "";
     if (verdict->outcome == VT_OUTCOME_REFUSED)
-        return "<- refused here";
+        return to_blame ? "<- cause; refused here" : "<- refused here";
+    const char *arrow = to_blame ? "<- cause; failed here" : "<- failed here";
     return verdict->requested == UNKNOWN
-               ? "<- failed here"
-               : arena_format("<- failed here, asking for %s",
+               ? arrow
+               : arena_format("%s, asking for %s", arrow,
                               size_in_words((uint64_t)verdict->requested));
 }
 

@@ -5,9 +5,9 @@
 #include "analyzer/render/text.h"
 #include "analyzer/words.h"
 
-#define INNER_FRAMES 3
-#define MAX_FRAMES 7
-#define MAX_SITES 5
+#define INNER_FRAMES 2
+#define MAX_FRAMES 6
+#define MAX_SITES 3
 #define MAX_NAME 60
 
 static const char *short_place(const struct report_frame *frame)

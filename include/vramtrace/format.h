@@ -127,8 +127,9 @@ enum vt_fact {
     VT_FACT_DEVICE_UUID, /* its number is NVML's index plus one, or 0 */
     VT_FACT_DEVICE_NAME,
     VT_FACT_DRIVER,
-    VT_FACT_SETTING, /* NAME=VALUE, of the engine */
-    VT_FACT_VERSION, /* LIBRARY=VERSION */
+    VT_FACT_SETTING,      /* NAME=VALUE, of the engine */
+    VT_FACT_VERSION,      /* LIBRARY=VERSION */
+    VT_FACT_DEVICE_COUNT, /* its number: how many the process can see */
 
     /* A survey of a model's files; in place of a device these have its source. The name comes
      * last, and says that the survey is whole. */

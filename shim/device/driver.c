@@ -8,6 +8,7 @@
 #define FUNCTIONS(X)                                                 \
     X(cuCtxGetCurrent, (cu_object *))                                \
     X(cuCtxGetDevice, (int *))                                       \
+    X(cuDeviceGetCount, (int *))                                     \
     X(cuDevicePrimaryCtxGetState, (int, unsigned *, int *))          \
     X(cuDeviceGetUuid, (unsigned char *, int))                       \
     X(cuDeviceGetUuid_v2, (unsigned char *, int))                    \
@@ -69,6 +70,12 @@ int vt_driver_device(void)
 {
     int device = 0;
     return CALL(cuCtxGetDevice, &device) ? device : -1;
+}
+
+unsigned vt_driver_device_count(void)
+{
+    int count = 0;
+    return CALL(cuDeviceGetCount, &count) ? (unsigned)count : 0;
 }
 
 bool vt_driver_primary_is_active(int device)

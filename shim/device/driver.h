@@ -11,6 +11,7 @@
 cu_object vt_driver_context(void);
 /* The current context's device, or -1. */
 int vt_driver_device(void);
+unsigned vt_driver_device_count(void);
 bool vt_driver_primary_is_active(int device);
 
 bool vt_driver_uuid(int device, unsigned char uuid[16]);

@@ -73,10 +73,12 @@ static struct card *identify(const struct vt_guard *guard, int device)
     vt_driver_name(device, name, sizeof name);
     vt_nvml_driver_version(driver, sizeof driver);
     note_platform(guard, device, uuid);
+    unsigned count = vt_driver_device_count();
 
     struct vt_locked locked = vt_lock(guard);
     vt_journal_fact(locked, VT_FACT_DEVICE_UUID, (uint64_t)device, (uint64_t)card->index + 1, uuid);
     vt_journal_fact(locked, VT_FACT_DEVICE_NAME, (uint64_t)device, 0, name);
+    vt_journal_fact(locked, VT_FACT_DEVICE_COUNT, 0, count, "");
     vt_journal_fact(locked, VT_FACT_DRIVER, (uint64_t)device, 0, driver);
     vt_unlock(locked);
     card->known = true;

@@ -1,8 +1,10 @@
 """usage: llm_api.py MODEL [engine flags of `vllm serve`]
 
-Builds vLLM's LLM(...) and generates a few tokens.
+Builds vLLM's LLM(...) and generates a few tokens. PROMPT_TOKENS sets the length of the prompt, and
+PROMPT_LOGPROBS asks for its log probabilities.
 """
 
+import os
 import sys
 
 from vllm import LLM, EngineArgs, SamplingParams
@@ -23,7 +25,10 @@ def main():
     llm = LLM(**{name: value for name, value in given.items() if value != defaults[name]})
 
     sampling = SamplingParams(max_tokens=4, ignore_eos=True, detokenize=False)
-    (result,) = llm.generate({"prompt_token_ids": [1, 2, 3, 4]}, sampling, use_tqdm=False)
+    prompt = [1] * int(os.environ.get("PROMPT_TOKENS", "4"))
+    if "PROMPT_LOGPROBS" in os.environ:
+        sampling.prompt_logprobs = 1
+    (result,) = llm.generate({"prompt_token_ids": prompt}, sampling, use_tqdm=False)
     print(f"generated {len(result.outputs[0].token_ids)} tokens", flush=True)
 
 

@@ -73,6 +73,26 @@ def capped():
     allocate_kv_cache(share_of_free(0.5))
 
 
+def fragmented():
+    """Each tensor takes just over half of a cached segment, so the other halves are useless."""
+    size = share_of_free(0.09)
+    segments = [block(size) for _ in range(10)]
+    del segments
+    held = [block(size // 20 * 11) for _ in range(14)]
+    print("completed", len(held))
+
+
+def cached():
+    """The first product makes a cuBLAS handle, after PyTorch has cached the whole card."""
+    square = torch.ones(64, 64, device="cuda")
+    block(share_of_free(1))
+    return square @ square
+
+
+def half_the_card():
+    print("completed", allocate_kv_cache(share_of_free(0.5)).nbytes)
+
+
 def profiled():
     """The profiler's memory events pass through the shim's hook."""
     activities = [torch.profiler.ProfilerActivity.CPU]

@@ -1,0 +1,61 @@
+/* What advice is made from: a report, and an engine's account of what its run still needed. */
+#ifndef VT_ENGINE_H
+#define VT_ENGINE_H
+
+#include "analyzer/report.h"
+
+/* On the card that ran short, in bytes. */
+struct needs {
+    int64_t weights; /* once all are loaded, or UNKNOWN */
+    int64_t shortfall;
+    enum basis basis;
+    int64_t shortfall_alone; /* without the other processes; not positive if it would finish */
+    int64_t enough;          /* the size of a card that would do, or UNKNOWN */
+
+    /* Of an engine that gives its KV cache whatever is left of a budget; otherwise all zero. */
+    int64_t budget, kv_room, kv_needed, kv_tokens;
+    int64_t later;            /* ordinary needs that come after the cache: graphs, a full batch */
+    int64_t profiled;         /* the largest transient that it made room for */
+    bool budget_not_free;     /* it refused at once, for lack of that much free memory */
+    bool caps_itself;         /* it sets PyTorch's memory fraction */
+    enum vt_stage budget_hog; /* the stage that used up the budget */
+};
+
+struct engine {
+    /* Both do nothing, and return false, if the run is not this engine's or says too little. */
+    bool (*assess)(struct report *report, struct needs *needs);
+    bool (*prescribe)(struct report *report);
+};
+
+extern const struct engine vllm_engine;
+
+/* any_program.c: for all the rest, and for what no engine's flag can change. */
+void any_program_assess(const struct report *report, struct needs *needs);
+/* Fixes that come before the engine's, and those that come after. */
+void any_program_first_fixes(struct report *report, const struct needs *needs);
+void any_program_last_fixes(struct report *report, const struct needs *needs);
+
+/* cause.c */
+void find_cause(struct report *report, const struct needs *needs);
+
+/* A device's figure, as a signed number that is safe to add up. An unknown one counts as 0. */
+static inline int64_t bytes_or_zero(int64_t bytes)
+{
+    return bytes > 0 ? bytes & (int64_t)SIZE_MASK : 0;
+}
+
+static inline int64_t held_by(const struct report_device *device, unsigned account)
+{
+    return (int64_t)(device->accounts[account] & SIZE_MASK);
+}
+
+/* What CUDA can hand out: the card, less the driver's reserve. */
+static inline int64_t capacity_of(const struct report_device *device)
+{
+    return bytes_or_zero(device->total) - bytes_or_zero(device->reserved);
+}
+
+/* The value of a variable in the process that failed, or NULL. */
+const char *failed_environment(const struct report *report, const char *name);
+
+#endif

@@ -1,0 +1,263 @@
+/* vLLM's needs and fixes, in its own flags. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/advise/vllm.h"
+#include "analyzer/words.h"
+
+#define LAST_WITH_GRAPH_SIZES_FLAG 10
+
+static int64_t worst_lack(const struct vllm_run *run)
+{
+    struct outlook outlook = vllm_outlook(run, &run->was);
+    int64_t worst = outlook.lack[0];
+    for (int hurdle = 1; hurdle < HURDLES; hurdle++)
+        worst = outlook.lack[hurdle] > worst ? outlook.lack[hurdle] : worst;
+    return worst;
+}
+
+/* The smallest card, in whole GiB, that has the same run to itself and only the budget changed. */
+static int64_t card_that_would_do(struct vllm_run run)
+{
+    int64_t reserved = bytes_or_zero(run.report->verdict.device->reserved);
+    run.others = 0;
+    for (int64_t gib = 1; gib <= 4096; gib++) {
+        struct knobs knobs = run.was;
+        run.capacity = gib * (int64_t)VT_GIB - reserved;
+        if (vllm_fit_cache(&run, &knobs) && knobs.of[KV_BYTES] >= run.was.of[KV_BYTES] &&
+            knobs.of[KV_BLOCKS] >= run.was.of[KV_BLOCKS])
+            return gib * (int64_t)VT_GIB;
+    }
+    return UNKNOWN;
+}
+
+/* The weights, unless they would have left a fair cache but for something else. */
+static enum vt_stage budget_hog(const struct vllm_run *run, const struct outlook *outlook)
+{
+    const struct report_device *device = run->report->verdict.device;
+    bool encoder = run->report->verdict.process->profile_peak_stage == VT_STAGE_MULTIMODAL;
+    int64_t sizes[VT_STAGES] = {
+        [VT_STAGE_ADAPTERS] = outlook->adapters,
+        [VT_STAGE_SPECULATIVE] = held_by(device, VT_STAGE_SPECULATIVE),
+        [VT_STAGE_WORKSPACE] = held_by(device, VT_STAGE_WORKSPACE),
+        [VT_STAGE_CUDA_GRAPH] = run->budgets_graphs ? outlook->graphs : 0,
+    };
+    sizes[encoder ? VT_STAGE_MULTIMODAL : VT_STAGE_ACTIVATIONS] = outlook->transient;
+    enum vt_stage largest = VT_STAGE_ACTIVATIONS;
+    for (int stage = 0; stage < VT_STAGES; stage++)
+        largest = sizes[stage] > sizes[largest] ? (enum vt_stage)stage : largest;
+    return sizes[largest] > -outlook->kv_room && sizes[largest] > outlook->budget / 10
+               ? largest
+               : VT_STAGE_WEIGHTS;
+}
+
+static bool assess(struct report *report, struct needs *needs)
+{
+    struct vllm_run run;
+    if (!vllm_read_run(report, &run))
+        return false;
+    struct outlook outlook = vllm_outlook(&run, &run.was);
+    struct vllm_run alone = run;
+    alone.others = 0;
+    bool measured = run.transient_measured &&
+                    (run.was.of[EAGER] || run.graphs_measured ||
+                     (run.failed == KV_CHECK && outlook.lack[KV_CHECK] == worst_lack(&run)));
+    *needs = (struct needs){
+        .weights = run.model || run.weights_measured ? outlook.weights : UNKNOWN,
+        .shortfall = worst_lack(&run),
+        .basis = run.spike || !run.model           ? BASIS_AT_LEAST
+                 : measured && !run.wants_logprobs ? BASIS_MEASURED
+                                                   : BASIS_ESTIMATED,
+        .shortfall_alone = worst_lack(&alone),
+        .enough = run.model && !run.spike ? card_that_would_do(run) : UNKNOWN,
+        .budget = outlook.budget,
+        .kv_room = outlook.kv_room,
+        .kv_needed = outlook.kv_needed,
+        .kv_tokens = run.was.of[LENGTH],
+        .later = outlook.graphs + outlook.transient + run.transient_slack,
+        .profiled = run.wants_logprobs ? 0 : run.transient,
+        .budget_not_free = run.failed == FREE_AT_START,
+        .caps_itself = run.extensible,
+        .budget_hog = budget_hog(&run, &outlook),
+    };
+    if (!run.model)
+        strings_add_once(&report->limits, "The model's dimensions are unknown, so the fixes cover "
+                                          "only the steps that this run reached.");
+    return true;
+}
+
+static const char *const setting_names[KNOBS] = {
+    "gpu_memory_utilization",
+    "kv_cache_memory_bytes",
+    "num_gpu_blocks_override",
+    "max_num_batched_tokens",
+    "max_cudagraph_capture_size",
+    "max_num_seqs",
+    "max_model_len",
+    "max_loras",
+    "tensor_parallel_size",
+    "enforce_eager",
+    "kv_cache_dtype",
+    "quantization",
+    "cpu_offload_gb",
+};
+
+static const char *value_of(enum knob knob, int64_t value)
+{
+    if (knob == UTILIZATION || knob == OFFLOAD)
+        return arena_format("%g", (double)value / (knob == OFFLOAD ? 10 : 1000));
+    if (knob == FP8_CACHE || knob == FP8_WEIGHTS)
+        return "fp8";
+    return knob == EAGER ? "true" : arena_format("%" PRId64, value);
+}
+
+static void add_change(const struct vllm_run *run, struct report_fix *fix, enum knob knob,
+                       int64_t number)
+{
+    struct report_setting setting = {setting_names[knob], value_of(knob, number)};
+    const char *value = setting.value;
+    if (knob == GRAPH_SIZE && run->release <= LAST_WITH_GRAPH_SIZES_FLAG)
+        setting = (struct report_setting){"cuda_graph_sizes", arena_format("[%s]", value)};
+    char *flag = arena_format("--%s", setting.name);
+    for (char *c = flag; (c = strchr(c, '_'));)
+        *c = '-';
+    *LIST_ADD(fix->settings) = setting;
+    *LIST_ADD(fix->args) = flag;
+    if (knob != EAGER)
+        *LIST_ADD(fix->args) = value;
+    fix->summary = arena_format("%s%s%s%s%s", fix->summary, *fix->summary ? " " : "", flag,
+                                knob == EAGER ? "" : " ", knob == EAGER ? "" : value);
+}
+
+static const char *cache_in_words(const struct vllm_run *run, const struct knobs *knobs)
+{
+    int64_t bytes = bytes_or_zero(vllm_outlook(run, knobs).kv_room);
+    int64_t token_bytes = vllm_token_bytes(run, knobs);
+    return token_bytes ? arena_format("about %" PRId64 " tokens", bytes / token_bytes / 100 * 100)
+                       : size_in_words((uint64_t)bytes);
+}
+
+static const char *cost_of(const struct vllm_run *run, const struct knobs *knobs, enum knob knob)
+{
+    int64_t value = knobs->of[knob];
+    switch (knob) {
+    case BATCH_TOKENS:
+        return "long prompts take more steps";
+    case GRAPH_SIZE:
+        return arena_format("batches of over %" PRId64 " tokens run without a graph", value);
+    case SEQUENCES:
+        return arena_format("requests beyond %" PRId64 " at once have to wait", value);
+    case LENGTH:
+        return arena_format("requests of over %" PRId64 " tokens are rejected", value);
+    case LORAS:
+        return arena_format("a batch can mix at most %s",
+                            plural((uint64_t)value, "adapter", "adapters"));
+    case TENSOR_PARALLEL:
+        return arena_format("it takes %" PRId64 " GPUs like this one",
+                            value * run->pipeline_parallel);
+    case EAGER:
+        return "decoding is slower without CUDA graphs";
+    case FP8_CACHE:
+        return "the 8-bit cache costs a little accuracy";
+    case FP8_WEIGHTS:
+        return "8-bit weights cost a little accuracy, and need an Ampere GPU or later";
+    case OFFLOAD:
+        return "that much of the weights crosses PCIe at every step, which is many times slower";
+    default:
+        return value > run->was.of[knob] ? "less of the card is left for other programs" : NULL;
+    }
+}
+
+static void add_fix(struct report *report, const struct vllm_run *run, const struct knobs *knobs)
+{
+    struct report_fix *fix = LIST_ADD(report->fixes);
+    *fix = (struct report_fix){
+        .summary = "",
+        .cost = "",
+        .frees = vllm_outlook(run, &run->was).lack[run->failed] -
+                 vllm_outlook(run, knobs).lack[run->failed],
+    };
+    for (int knob = KNOBS; knob--;) {
+        if (knobs->of[knob] == run->was.of[knob])
+            continue;
+        add_change(run, fix, knob, knobs->of[knob]);
+        const char *cost = cost_of(run, knobs, knob);
+        if (cost)
+            fix->cost = arena_format("%s%s; ", fix->cost, cost);
+    }
+    fix->cost = arena_format("%sthe KV cache holds %s", fix->cost, cache_in_words(run, knobs));
+}
+
+/* A fix costs what its dearest change costs; between equals, the next dearest decides. */
+static int by_cost(const void *left, const void *right, void *context)
+{
+    const struct knobs *a = left, *b = right;
+    const struct vllm_run *run = context;
+    for (int knob = KNOBS; knob--;) {
+        int order = (a->of[knob] != run->was.of[knob]) - (b->of[knob] != run->was.of[knob]);
+        if (order)
+            return order;
+    }
+    return 0;
+}
+
+static enum knob dearest(const struct vllm_run *run, const struct knobs *knobs)
+{
+    int knob = KNOBS - 1;
+    while (knob && knobs->of[knob] == run->was.of[knob])
+        knob--;
+    return knob;
+}
+
+static void add_dead_ends(struct report *report, const struct vllm_run *run)
+{
+    static const struct report_dead_end by_hurdle[HURDLES][2] = {
+        [FREE_AT_START] = {{"a higher --gpu-memory-utilization",
+                            "it already asks for more than is free"},
+                           {"a lower --max-model-len alone",
+                            "this check comes before the model loads"}},
+        [LOADING] = {{"--gpu-memory-utilization, --max-model-len or --kv-cache-dtype alone",
+                      "they size the KV cache, which did not exist yet"}},
+        [KV_CHECK] = {{"a lower --gpu-memory-utilization", "that shrinks the KV cache further"}},
+        [RUNNING] = {{"a higher --gpu-memory-utilization", "the KV cache takes all that it adds"},
+                     {"a lower --max-model-len or --kv-cache-dtype fp8 alone",
+                      "the cache keeps its size in bytes"}},
+    };
+    bool fixed_size = run->was.of[KV_BYTES] || run->was.of[KV_BLOCKS];
+    for (int i = 0; i < 2 && by_hurdle[run->failed][i].change; i++) {
+        struct report_dead_end dead_end = by_hurdle[run->failed][i];
+        if (i == 0 && fixed_size && run->failed >= KV_CHECK)
+            dead_end = (struct report_dead_end){"--gpu-memory-utilization",
+                                                "the cache's size is set explicitly"};
+        if (i == 0 || !(run->was.of[KV_BLOCKS] || run->wants_logprobs))
+            *LIST_ADD(report->dead_ends) = dead_end;
+    }
+    if (run->failed != KV_CHECK)
+        return;
+    if (vllm_outlook(run, &run->was).kv_room <= 0)
+        *LIST_ADD(report->dead_ends) = (struct report_dead_end){"a lower --max-model-len alone",
+                                                                "there is no room for any cache"};
+    else if (!run->was.of[EAGER] && !run->budgets_graphs && !run->extensible)
+        *LIST_ADD(report->dead_ends) = (struct report_dead_end){
+            "--enforce-eager", "this vLLM leaves graphs out of its budget"};
+}
+
+static bool prescribe(struct report *report)
+{
+    struct vllm_run run;
+    if (!vllm_read_run(report, &run))
+        return false;
+    struct knobs solutions[KNOBS];
+    size_t count = 0;
+    for (int knob = 0; knob < KNOBS; knob++)
+        count += vllm_solve(&run, knob, &solutions[count]);
+    qsort_r(solutions, count, sizeof *solutions, by_cost, &run);
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || dearest(&run, &solutions[i]) != dearest(&run, &solutions[i - 1]))
+            add_fix(report, &run, &solutions[i]);
+    add_dead_ends(report, &run);
+    return count;
+}
+
+const struct engine vllm_engine = {assess, prescribe};

@@ -1,0 +1,185 @@
+/* Fits the model of vLLM to a report: settings, then sizes, then what the failure itself shows. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/advise/vllm.h"
+#include "analyzer/model/model.h"
+
+#define FIRST_TO_BUDGET_GRAPHS 21
+#define DEFAULT_UTILIZATION 0.92 /* older releases always state theirs */
+#define LARGEST_SETTING 1e15
+
+static double number(const struct report *report, const char *name, double otherwise)
+{
+    const char *text = report_setting(&report->settings, name);
+    double value = text ? strtod(text, NULL) : otherwise;
+    return value > 0 && value < LARGEST_SETTING ? value : otherwise;
+}
+
+/* Counts are bounded, so that no product of a damaged one overflows. */
+static int64_t count(const struct report *report, const char *name, int64_t otherwise)
+{
+    int64_t value = (int64_t)number(report, name, (double)otherwise);
+    return value > 0 && value < 1 << 26 ? value : otherwise;
+}
+
+static bool is(const struct report *report, const char *name, const char *pattern)
+{
+    const char *text = report_setting(&report->settings, name);
+    return text && vt_glob(pattern, text);
+}
+
+static bool read_settings(const struct report *report, struct vllm_run *run)
+{
+    const char *version = report_setting(&report->versions, "vllm");
+    if (!version)
+        return false;
+    const char *estimate = failed_environment(report, "VLLM_MEMORY_PROFILER_ESTIMATE_CUDAGRAPHS");
+    run->release = strncmp(version, "0.", 2) == 0 ? atoi(version + 2) : INT16_MAX;
+    run->extensible = is(report, "enable_extensible_kv_cache", "True");
+    run->budgets_graphs = estimate && run->release > 10 ? strcmp(estimate, "0") != 0
+                                                        : run->release >= FIRST_TO_BUDGET_GRAPHS;
+    run->pipeline_parallel = count(report, "pipeline_parallel_size", 1);
+    run->block_tokens = count(report, "block_size", 16);
+    run->chunks_prompts = !is(report, "enable_chunked_prefill", "False");
+
+    double share =
+        number(report, "gpu_memory_utilization", run->extensible ? 1 : DEFAULT_UTILIZATION);
+    run->was = (struct knobs){{
+        [UTILIZATION] = (int64_t)(share * 1000 + 0.5),
+        [KV_BYTES] = (int64_t)number(report, "kv_cache_memory_bytes", 0),
+        [KV_BLOCKS] = count(report, "num_gpu_blocks_override", 0),
+        [BATCH_TOKENS] = count(report, "max_num_batched_tokens", 0),
+        [GRAPH_SIZE] = count(report, "max_cudagraph_capture_size", 0),
+        [SEQUENCES] = count(report, "max_num_seqs", 0),
+        [LENGTH] = count(report, "max_model_len", 0),
+        [LORAS] = count(report, "max_loras", 0),
+        [TENSOR_PARALLEL] = count(report, "tensor_parallel_size", 1),
+        [EAGER] = is(report, "enforce_eager", "True") || is(report, "cudagraph_mode", "NONE"),
+        [FP8_CACHE] = is(report, "kv_cache_dtype", "*fp8*"),
+        [FP8_WEIGHTS] = is(report, "quantization", "fp8") && run->model && !run->model->quantized,
+        [OFFLOAD] = (int64_t)(number(report, "cpu_offload_gb", 0) * 10) & 0xfffff,
+    }};
+    struct model_plan plan = {(uint64_t)run->was.of[TENSOR_PARALLEL],
+                              (uint64_t)run->pipeline_parallel, 0, 0};
+    if (run->model && (run->model->gguf || model_plan_problem(run->model, plan)))
+        run->model = NULL;
+    return share <= 1 && run->was.of[BATCH_TOKENS] && run->was.of[SEQUENCES] && run->was.of[LENGTH];
+}
+
+static enum hurdle hurdle_of(const struct report_verdict *verdict)
+{
+    if (verdict->outcome == VT_OUTCOME_REFUSED)
+        return verdict->stage == VT_STAGE_CONTEXT ? FREE_AT_START : KV_CHECK;
+    /* The estimate of graph memory captures some before there is a cache. */
+    bool has_cache = verdict->phase == VT_PHASE_KV_INIT || verdict->phase >= VT_PHASE_PREFILL ||
+                     verdict->device->accounts[VT_STAGE_KV_CACHE] ||
+                     verdict->device->accounts[VT_STAGE_HYBRID_STATE];
+    return has_cache ? RUNNING : LOADING;
+}
+
+static bool stack_has(const struct report_verdict *verdict, const char *function)
+{
+    LIST_EACH (verdict->stack, frame)
+        if (frame->function && vt_glob(function, frame->function))
+            return true;
+    return false;
+}
+
+static int64_t positive(int64_t bytes)
+{
+    return bytes > 0 ? bytes : 0;
+}
+
+static void read_sizes(const struct report *report, struct vllm_run *run)
+{
+    const struct report_verdict *verdict = &report->verdict;
+    const struct report_device *device = verdict->device;
+    const struct vt_usage *peaks = device->peaks;
+    int64_t request = bytes_or_zero(verdict->requested);
+    bool profiling = run->failed == LOADING && verdict->phase >= VT_PHASE_PROFILE;
+    run->loaded = profiling || run->failed > LOADING;
+
+    run->capacity = capacity_of(device);
+    run->others = bytes_or_zero(device->other_processes);
+    run->context = held_by(device, VT_STAGE_CONTEXT) + bytes_or_zero(device->untracked);
+    run->weights = held_by(device, VT_STAGE_WEIGHTS);
+    run->adapters = held_by(device, VT_STAGE_ADAPTERS);
+    run->fixed = held_by(device, VT_STAGE_WORKSPACE) + held_by(device, VT_STAGE_COMMUNICATION) +
+                 held_by(device, VT_STAGE_SPECULATIVE) + held_by(device, VT_STAGE_UNKNOWN);
+    run->weights_measured = run->loaded || verdict->stage == VT_STAGE_ADAPTERS ||
+                            (verdict->stage == VT_STAGE_SPECULATIVE && run->weights);
+
+    int64_t resident = run->weights + run->adapters + run->fixed;
+    int64_t tensors = bytes_or_zero((int64_t)peaks[VT_PHASE_PROFILE].tensor_bytes);
+    int64_t driver = bytes_or_zero((int64_t)peaks[VT_PHASE_PROFILE].driver_bytes);
+    run->transient_measured = run->failed > LOADING && tensors;
+    run->transient = positive(tensors + held_by(device, VT_STAGE_COMMUNICATION) - resident);
+    if (profiling && verdict->stage != VT_STAGE_CUDA_GRAPH)
+        run->transient += request;
+    if (run->transient_measured)
+        run->transient_slack =
+            positive(driver - held_by(device, VT_STAGE_CONTEXT) - resident - run->transient);
+
+    run->graphs = held_by(device, VT_STAGE_CUDA_GRAPH);
+    run->graphs_measured =
+        run->graphs && run->failed > LOADING && verdict->phase != VT_PHASE_CAPTURE;
+    if (verdict->phase >= VT_PHASE_PREFILL && run->failed == RUNNING) {
+        int64_t step =
+            held_by(device, VT_STAGE_ACTIVATIONS) + held_by(device, VT_STAGE_MULTIMODAL) + request;
+        run->wants_logprobs = run->model && stack_has(verdict, "*prompt_logprobs*");
+        run->spike = step > run->transient && !run->wants_logprobs ? step : 0;
+    }
+}
+
+/* The figure in GiB that follows `label` in a refusal's message, or UNKNOWN. */
+static int64_t quoted_bytes(const char *message, const char *label)
+{
+    const char *found = message ? strstr(message, label) : NULL;
+    double gib = found ? strtod(found + strlen(label), NULL) : -1;
+    return gib >= 0 && gib < 1e6 ? (int64_t)(gib * (double)VT_GIB) : UNKNOWN;
+}
+
+/* The run did fail, and vLLM may have said by how much: the arithmetic must not be kinder. */
+static void calibrate(const struct report_verdict *verdict, struct vllm_run *run)
+{
+    int64_t needed = quoted_bytes(verdict->message, "), (");
+    int64_t room = quoted_bytes(verdict->message, "available KV cache memory (");
+    int64_t least = 1;
+    if (run->failed == KV_CHECK && needed > 0 && room != UNKNOWN) {
+        /* Its own figure wins where a model is laid out in a way that we do not follow. */
+        if (llabs(vllm_outlook(run, &run->was).kv_needed - needed) >
+            needed / 20 + 8 * (int64_t)VT_MIB)
+            run->token_bytes = needed / run->was.of[LENGTH] + 1;
+        run->unexplained[KV_CHECK] = vllm_outlook(run, &run->was).kv_room - room;
+    } else if (run->failed == KV_CHECK && verdict->stage == VT_STAGE_KV_CACHE && verdict->message &&
+               strstr(verdict->message, "No available memory")) {
+        run->unexplained[KV_CHECK] = positive(vllm_outlook(run, &run->was).kv_room);
+    } else if (verdict->function) {
+        least =
+            positive(bytes_or_zero(verdict->requested) - bytes_or_zero(verdict->device->free)) + 1;
+    }
+    run->unexplained[run->failed] +=
+        positive(least - vllm_outlook(run, &run->was).lack[run->failed]);
+}
+
+bool vllm_read_run(const struct report *report, struct vllm_run *run)
+{
+    const struct report_verdict *verdict = &report->verdict;
+    *run =
+        (struct vllm_run){.report = report, .model = report->model, .failed = hurdle_of(verdict)};
+    if (!read_settings(report, run))
+        return false;
+    read_sizes(report, run);
+    bool before_weights = run->failed == FREE_AT_START;
+    /* A draft model's size, and the blocks of a state cache, are beyond this arithmetic; so is a
+     * failure in wake_up or in a reload, which has no phase of the start-up. */
+    bool beyond = verdict->stage == VT_STAGE_HYBRID_STATE ||
+                  (verdict->stage == VT_STAGE_SPECULATIVE && verdict->phase == VT_PHASE_LOAD) ||
+                  (run->failed == RUNNING &&
+                   (verdict->phase < VT_PHASE_KV_INIT || stack_has(verdict, "wake_up")));
+    if (beyond || (!run->model && !run->weights_measured && !before_weights))
+        return false;
+    calibrate(verdict, run);
+    return true;
+}

@@ -1,0 +1,180 @@
+/* Looks for settings under which the model of vLLM fits, as close to the user's own as possible. */
+#include "analyzer/advise/vllm.h"
+#include "analyzer/model/model.h"
+
+#define UTILIZATION_STEP 10
+/* A budget is raised this far if it is safe, and further only if it has to be. */
+#define USUAL_UTILIZATION 950
+#define KV_BYTES_STEP (64 * (int64_t)VT_MIB)
+
+#define LEAST_BATCH_TOKENS 512
+#define LEAST_SEQUENCES 16
+#define LEAST_GRAPH_SIZE 16
+#define LEAST_LENGTH 1024
+#define LENGTH_STEP 128
+#define MOST_GPUS 8
+
+static bool fit_utilization(const struct vllm_run *run, struct knobs *knobs)
+{
+    int64_t was = run->was.of[UTILIZATION], best = 0;
+    int64_t usual = was > USUAL_UTILIZATION ? was : USUAL_UTILIZATION;
+    for (int64_t share = UTILIZATION_STEP; share <= 1000 && !(best && share > usual);
+         share += UTILIZATION_STEP) {
+        knobs->of[UTILIZATION] = share;
+        best = vllm_fits(run, knobs) ? share : best;
+    }
+    knobs->of[UTILIZATION] = best;
+    return best;
+}
+
+/* A cache of a fixed size ignores the budget, which still has to be free at start-up. */
+static bool fit_fixed_cache(const struct vllm_run *run, struct knobs *knobs, enum knob size)
+{
+    struct outlook outlook = vllm_outlook(run, knobs);
+    while (outlook.lack[FREE_AT_START] + outlook.margin[FREE_AT_START] > 0 &&
+           knobs->of[UTILIZATION] > UTILIZATION_STEP) {
+        knobs->of[UTILIZATION] = (knobs->of[UTILIZATION] - 1) / UTILIZATION_STEP * UTILIZATION_STEP;
+        outlook = vllm_outlook(run, knobs);
+    }
+    if (vllm_fits(run, knobs))
+        return true;
+    int64_t held = outlook.kv_room > outlook.kv_needed ? outlook.kv_room : outlook.kv_needed;
+    int64_t bytes = held - outlook.lack[RUNNING] - outlook.margin[RUNNING];
+    int64_t token_bytes = vllm_token_bytes(run, knobs);
+    if (size == KV_BYTES)
+        knobs->of[size] = bytes / KV_BYTES_STEP * KV_BYTES_STEP;
+    else
+        knobs->of[size] = token_bytes ? bytes / token_bytes / run->block_tokens : 0;
+    return knobs->of[size] > 0 && vllm_fits(run, knobs);
+}
+
+bool vllm_fit_cache(const struct vllm_run *run, struct knobs *knobs)
+{
+    if (vllm_fits(run, knobs))
+        return true;
+    if (knobs->of[KV_BLOCKS] || knobs->of[KV_BYTES])
+        return fit_fixed_cache(run, knobs, knobs->of[KV_BLOCKS] ? KV_BLOCKS : KV_BYTES);
+    return fit_utilization(run, knobs);
+}
+
+static int64_t halved(int64_t value, int64_t least)
+{
+    int64_t power = 1;
+    while (2 * power < value)
+        power *= 2;
+    return power >= least ? power : value;
+}
+
+static int64_t more_gpus(const struct vllm_run *run, int64_t degree)
+{
+    const struct report_process *process = run->report->verdict.process;
+    struct model_plan plan = {(uint64_t)degree * 2, (uint64_t)run->pipeline_parallel, 0, 0};
+    const char *replicas = report_setting(&run->report->settings, "data_parallel_size");
+    bool possible = degree * 2 <= MOST_GPUS &&
+                    degree * 2 * run->pipeline_parallel <= process->visible_gpus &&
+                    (!replicas || vt_glob("1", replicas)) && !model_plan_problem(run->model, plan);
+    return possible ? degree * 2 : degree;
+}
+
+/* The next harsher value of a knob, or the same one if there is none. */
+static int64_t harsher(const struct vllm_run *run, const struct knobs *knobs, enum knob knob)
+{
+    const struct model *model = run->model;
+    int64_t value = knobs->of[knob], step = LENGTH_STEP;
+    switch (knob) {
+    case BATCH_TOKENS: { /* a batch holds a token of each sequence, or a whole unchunked prompt */
+        int64_t least = run->chunks_prompts ? knobs->of[SEQUENCES] : knobs->of[LENGTH];
+        return model ? halved(value, least > LEAST_BATCH_TOKENS ? least : LEAST_BATCH_TOKENS)
+                     : value;
+    }
+    case GRAPH_SIZE:
+        return knobs->of[EAGER] ? value : halved(value, LEAST_GRAPH_SIZE);
+    case SEQUENCES:
+        return model ? halved(value, LEAST_SEQUENCES) : value;
+    case LENGTH:
+        while (step * 64 < value)
+            step *= 2;
+        return value > LEAST_LENGTH ? (value - 1) / step * step : value;
+    case LORAS:
+        return value > 16 ? halved(value, 1) : value - (value > 1);
+    case TENSOR_PARALLEL:
+        return model ? more_gpus(run, value) : value;
+    case EAGER:
+        return 1;
+    case FP8_CACHE:
+        return value || !model || model->dtype_bytes == 2;
+    case FP8_WEIGHTS:
+        return value ||
+               (model && !model->quantized && model->dtype_bytes == 2 && !knobs->of[OFFLOAD] &&
+                !report_setting(&run->report->settings, "quantization"));
+    case OFFLOAD:
+        return model && !knobs->of[FP8_WEIGHTS] &&
+                       value / 10 * (int64_t)VT_GIB < (int64_t)(model->weight_bytes & SIZE_MASK)
+                   ? value + 1 + value / 50
+                   : value;
+    default:
+        return value;
+    }
+}
+
+static bool works(const struct vllm_run *run, struct knobs knobs, bool may_resize_cache)
+{
+    return may_resize_cache ? vllm_fit_cache(run, &knobs) : vllm_fits(run, &knobs);
+}
+
+/* Tightens one knob until the run fits, or as far as it goes. */
+static bool tighten(const struct vllm_run *run, struct knobs *knobs, enum knob knob,
+                    bool may_resize_cache)
+{
+    while (!works(run, *knobs, may_resize_cache)) {
+        int64_t next = harsher(run, knobs, knob);
+        if (next == knobs->of[knob])
+            return false;
+        knobs->of[knob] = next;
+    }
+    return true;
+}
+
+/* With the first `count` of the companions to help, each of which then gives back what it can. */
+static bool solve_with(const struct vllm_run *run, enum knob knob, size_t count,
+                       struct knobs *knobs)
+{
+    static const enum knob companions[] = {LENGTH, BATCH_TOKENS, SEQUENCES, EAGER};
+    *knobs = run->was;
+    if (count > VT_COUNT(companions))
+        return false;
+    for (size_t i = count; i--;)
+        for (int64_t next; companions[i] != knob &&
+                           (next = harsher(run, knobs, companions[i])) != knobs->of[companions[i]];)
+            knobs->of[companions[i]] = next;
+    /* The knob goes as far as it can first, if that is what lets the context stay long. */
+    if (!tighten(run, knobs, knob, true))
+        return solve_with(run, knob, count + 1, knobs);
+    for (int64_t next;
+         count && knob < LENGTH && (next = harsher(run, knobs, knob)) != knobs->of[knob];) {
+        struct knobs further = *knobs;
+        further.of[knob] = next;
+        if (vllm_outlook(run, &further).kv_room - vllm_outlook(run, knobs).kv_room <
+            vllm_outlook(run, knobs).kv_room / 8)
+            break;
+        *knobs = further;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (companions[i] == knob)
+            continue;
+        struct knobs relaxed = *knobs;
+        relaxed.of[companions[i]] = run->was.of[companions[i]];
+        if (tighten(run, &relaxed, companions[i], true))
+            *knobs = relaxed;
+    }
+    return vllm_fit_cache(run, knobs);
+}
+
+bool vllm_solve(const struct vllm_run *run, enum knob knob, struct knobs *solution)
+{
+    *solution = run->was;
+    if (knob <= KV_BLOCKS)
+        return knob == UTILIZATION && vllm_fit_cache(run, solution);
+    bool solved = tighten(run, solution, knob, false) || solve_with(run, knob, 0, solution);
+    return solved && solution->of[knob] != run->was.of[knob];
+}

@@ -1,0 +1,75 @@
+/* The cause and the fixes. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyzer/render/text.h"
+#include "analyzer/words.h"
+
+#define NOTABLE_PERCENT 1
+
+static const char *shortfall(const struct report_verdict *verdict)
+{
+    static const char *const qualifiers[] = {
+        [BASIS_MEASURED] = "", [BASIS_ESTIMATED] = "an estimated ", [BASIS_AT_LEAST] = "at least "};
+    if (verdict->shortfall < (int64_t)VT_MIB || verdict->cause == VT_CAUSE_LEAK)
+        return "";
+    return arena_format(" To finish, the run lacked %s%s.", qualifiers[verdict->basis],
+                        size_in_words((uint64_t)verdict->shortfall));
+}
+
+static void print_growth(const struct page *page)
+{
+    const struct report_growth *growth = &page->report->growth;
+    const char *list = "";
+    for (int stage = 0; stage < VT_STAGES; stage++)
+        if (growth->stages[stage] > page->report->verdict.device->total / 100 * NOTABLE_PERCENT)
+            list = arena_format("%s%s%s by %s", list, *list ? ", " : "", vt_stage_names[stage],
+                                size_in_words((uint64_t)growth->stages[stage]));
+    const char *manner =
+        growth->steady ? "The growth was steady." : "This was a spike, not steady growth.";
+    text_paragraph(page, "",
+                   arena_format("Since start-up, %s%s. %s",
+                                *list ? "these grew: " : "nothing had grown", list, manner));
+}
+
+void text_cause(const struct page *page)
+{
+    const struct report_verdict *verdict = &page->report->verdict;
+    if (!verdict->has_stage)
+        return;
+    text_paragraph(page, "Cause: ",
+                   arena_format("%s%s",
+                                verdict->evidence ? verdict->evidence
+                                                  : "Unknown; the trace does not decide it.",
+                                shortfall(verdict)));
+    if (page->report->growth.known && verdict->device && verdict->cause != VT_CAUSE_LEAK)
+        print_growth(page);
+}
+
+void text_fixes(const struct page *page)
+{
+    const struct report *report = page->report;
+    if (report->fixes.count)
+        fputs(report->fixes.count > 1 ? "\nTry one of these, cheapest first:\n" : "\nTry this:\n",
+              page->out);
+    for (size_t i = 0; i < report->fixes.count; i++) {
+        const struct report_fix *fix = &report->fixes.items[i];
+        const char *number = arena_format("  %zu. ", i + 1);
+        if (fix->args.count) /* never wrapped, so that it can be pasted */
+            fprintf(page->out, "%s%s\n", number, fix->summary);
+        else
+            text_paragraph(page, number, fix->summary);
+        const char *frees =
+            fix->frees > 0 ? arena_format("Frees %s. ", size_in_words((uint64_t)fix->frees)) : "";
+        text_paragraph(page, "     ", arena_format("%sPrice: %s.", frees, fix->cost));
+    }
+    const char *list = "";
+    LIST_EACH (report->dead_ends, dead_end)
+        list = arena_format("%s%s%s (%s)", list, *list ? "; " : "", dead_end->change,
+                            dead_end->reason);
+    if (*list)
+        text_paragraph(page, "Will not help: ", arena_format("%s.", list));
+    if (report->verdict.enough > report->verdict.device->total)
+        fprintf(page->out, "As it is, the run needs a GPU of %" PRId64 " GiB to itself.\n",
+                report->verdict.enough / (int64_t)VT_GIB);
+}

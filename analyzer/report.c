@@ -1,0 +1,30 @@
+#include "analyzer/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define SHORTEST_SPAN_S 0.01 /* the clock of tensor events is no finer */
+
+const char *report_setting(const struct report_settings *settings, const char *name)
+{
+    LIST_EACH (*settings, setting)
+        if (strcmp(setting->name, name) == 0)
+            return setting->value;
+    return NULL;
+}
+
+const char *frame_in_words(const struct report_frame *frame)
+{
+    const char *name = frame->function ? frame->function : "an unnamed function";
+    if (!frame->place)
+        return name;
+    return frame->python
+               ? arena_format("%s (%s:%" PRIu64 ")", name, basename(frame->place), frame->position)
+               : arena_format("%s (%s)", name, basename(frame->place));
+}
+
+int64_t leak_per_minute(const struct report_growth *growth)
+{
+    double seconds = growth->seconds > SHORTEST_SPAN_S ? growth->seconds : SHORTEST_SPAN_S;
+    return (int64_t)((double)(growth->leak.bytes & SIZE_MASK) * 60 / seconds);
+}

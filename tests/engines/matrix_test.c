@@ -1,0 +1,124 @@
+/* Each scenario must get its verdict, and must complete when run again with the report's first fix.
+ * SUBSET=1 runs only those marked for it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/engines/scenarios.h"
+
+#define TIMIDITY 0.85
+
+struct trial {
+    const struct scenario *scenario;
+    enum way way;
+};
+
+static struct result run(const struct trial *trial, const char *environment, const char *arguments)
+{
+    const struct scenario *scenario = trial->scenario;
+    const char *command = format_text("python " WORKLOADS "%s", scenario->command);
+    if (scenario->model)
+        command = format_text("%s " MODELS "%s --load-format dummy --skip-tokenizer-init %s",
+                              trial->way == SERVE ? WORKLOADS "serve_once"
+                                                  : "python " WORKLOADS "llm_api.py",
+                              scenario->model, scenario->command);
+    return run_engine(
+        format_text("%s %s", scenario->environment ? scenario->environment : "", environment),
+        scenario->card, format_text("%s %s", command, arguments));
+}
+
+static void check_verdict(const struct scenario *scenario, json_t *json, const char *log)
+{
+    assert_contains(log, scenario->evidence);
+    assert_string_equal(format_text("%s %s %s %s %s", text_at(json, "verdict.outcome"),
+                                    text_at(json, "verdict.failed_stage"),
+                                    text_at(json, "verdict.phase"), text_at(json, "verdict.cause"),
+                                    text_at(json, "verdict.culprit_stage")),
+                        scenario->verdict);
+    assert_int_equal(number_at(json, "verdict.device"), 0);
+    assert_int_equal(count_of(log, "vramtrace: "), 2);
+    assert_in_range(json_array_size(at(json, "fixes")), 1, 3);
+    if (!scenario->model)
+        return;
+    assert_accounted_for(json);
+    assert_true(number_at(json, "verdict.shortfall_bytes") > 0);
+    if (strstr(log, "Model loading took "))
+        assert_within_percent(number_at(json, "devices.0.stages.weights"),
+                              logged_gib(log, "Model loading took "), 1);
+    if (strstr(scenario->card, "--neighbour "))
+        assert_int_equal(number_at(json, "devices.0.other_processes_bytes"),
+                         printed_number(scenario->card, "--neighbour ") * MIB);
+}
+
+static json_t *first_applicable(json_t *fixes)
+{
+    json_t *fix;
+    size_t i;
+    json_array_foreach (fixes, i, fix)
+        if (json_array_size(at(fix, "args")) || json_object_size(at(fix, "env")))
+            return fix;
+    return NULL;
+}
+
+static void check_fix(const struct trial *trial, json_t *fix)
+{
+    const char *arguments = "", *environment = "", *name;
+    json_t *value;
+    size_t i;
+    json_array_foreach (at(fix, "args"), i, value)
+        arguments = format_text("%s %s", arguments, json_string_value(value));
+    json_object_foreach (at(fix, "env"), name, value)
+        environment = format_text("%s %s=%s", environment, name, json_string_value(value));
+    print_message("fix:%s%s\n", environment, arguments);
+
+    sh_ok("mkdir first; mv vramtrace-runs card engine.log first");
+    const char *log = run(trial, environment, arguments).out;
+    assert_contains(log, !trial->scenario->model ? "completed"
+                         : trial->way == SERVE   ? "\"completion_tokens\":4"
+                                                 : "generated 4 tokens");
+    json_t *json = report();
+    assert_verdict(json, "ok", "null", "null");
+    assert_string_equal(text_at(json, "verdict.cause"), "null");
+    assert_int_equal(json_array_size(at(json, "fixes")), 0);
+    assert_int_equal(count_of(log, "vramtrace: "), 0);
+}
+
+static void is_diagnosed_and_fixed(void **state)
+{
+    const struct trial *trial = *state;
+    const struct scenario *scenario = trial->scenario;
+    struct result result = run(trial, "", "");
+    json_t *json = report(), *fix = first_applicable(at(json, "fixes"));
+    assert_int_not_equal(result.status, 0);
+    check_verdict(scenario, json, result.out);
+    assert_int_equal(fix == NULL, scenario->needs_person);
+    if (!fix)
+        return;
+    check_fix(trial, fix);
+    if (scenario->tuned) {
+        double share = json_number_value(at(at(fix, "settings"), scenario->tuned)) / scenario->best;
+        print_message("it keeps %.1f%% of the best %s\n", 100 * share, scenario->tuned);
+        assert_true(share >= TIMIDITY);
+    }
+}
+
+int main(void)
+{
+    static struct trial trials[2 * COUNT(scenarios)];
+    static struct CMUnitTest tests[COUNT(trials)];
+    size_t count = 0;
+    for (const struct scenario *one = scenarios; one < scenarios + COUNT(scenarios); one++) {
+        unsigned ways = getenv("SUBSET") ? one->in_subset : one->ways ? one->ways : API;
+        for (enum way way = API; way <= SERVE && is_release(one->release); way++) {
+            if (!(ways & way))
+                continue;
+            trials[count] = (struct trial){one, way};
+            tests[count] = (struct CMUnitTest){
+                format_text("%s_%s_%s", one->release, one->name, way == SERVE ? "serve" : "api"),
+                is_diagnosed_and_fixed, enter_scratch, leave_scratch, &trials[count]};
+            count++;
+        }
+    }
+    if (getenv("ONLY"))
+        cmocka_set_test_filter(getenv("ONLY"));
+    return !count || _cmocka_run_group_tests("matrix", tests, count, NULL, NULL);
+}

@@ -1,0 +1,149 @@
+/* Ways to make real engines run out of memory on the simulator. Each states, from how it was built,
+ * what the report must say. docs/testing.md describes the matrix. */
+#ifndef VT_SCENARIOS_H
+#define VT_SCENARIOS_H
+
+#include "tests/support/engines.h"
+
+enum way {
+    API = 1,   /* through LLM(...), or the workload that the scenario names */
+    SERVE = 2, /* through `vllm serve` */
+};
+
+struct scenario {
+    const char *release, *name;
+    const char *card;     /* options of `simgpu run` */
+    const char *model;    /* for vLLM; without one, the command is a Python workload */
+    const char *command;  /* words are split at blanks, with no quoting */
+    const char *evidence; /* in the engine's output, to show where it really ended */
+    const char *verdict;  /* outcome, failed stage, phase, cause, culprit */
+    const char *environment;
+    bool needs_person; /* no flag or variable can fix it */
+    unsigned ways;     /* API if 0 */
+    unsigned in_subset;
+    /* The best value of one setting with which it completes; tests/engines/bisect finds it. */
+    const char *tuned;
+    double best;
+};
+
+#define BOTH (API | SERVE)
+#define EAGER "--enforce-eager "
+#define BATCH "--max-num-batched-tokens 2048 --max-num-seqs 256 "
+#define OLD_GRAPHS "--compilation-config {\"level\":0,\"cudagraph_mode\":\"FULL_DECODE_ONLY\"} "
+#define NEW_GRAPHS                                                               \
+    "--compilation-config {\"mode\":0,\"cudagraph_mode\":\"FULL_DECODE_ONLY\"} " \
+    "--kernel-config {\"enable_jit_warmup\":false} "
+/* By default the new release sizes its cache after warm-up, and has no free-memory check. */
+#define SIZED_UP_FRONT "--no-enable-extensible-kv-cache "
+
+/* clang-format off */
+static const struct scenario scenarios[] = {
+    /* Each step of a start-up, on both releases. Llama 3 8B has 14.96 GiB of weights. */
+    {"old", "weights", "--memory 12288", "llama-3-8b", EAGER,
+     "in load_model", "oom weights load weights_too_large weights",
+     .ways = BOTH, .in_subset = API},
+    {"new", "weights", "--memory 12288", "llama-3-8b", EAGER,
+     "in load_model", "oom weights load weights_too_large weights",
+     .ways = BOTH},
+    {"old", "profile", "--memory 17408", "llama-3-8b",
+     EAGER "--max-num-batched-tokens 32768 --max-num-seqs 16",
+     "in profile_run", "oom activations profile activation_spike activations",
+     .ways = BOTH},
+    {"new", "profile", "--memory 18432", "llama-3-8b",
+     EAGER "--max-num-batched-tokens 32768 --max-num-seqs 16",
+     "in profile_run", "oom activations profile activation_spike activations",
+     .ways = BOTH, .in_subset = API},
+    {"old", "kv_alloc", "", "llama-3-8b", EAGER BATCH "--kv-cache-memory-bytes 12884901888",
+     "in _allocate_kv_cache", "oom kv_cache kv_init kv_too_large kv_cache",
+     .ways = BOTH, .in_subset = API},
+    {"new", "kv_alloc", "", "llama-3-8b", EAGER BATCH "--kv-cache-memory-bytes 12884901888",
+     "in _allocate_kv_cache", "oom kv_cache kv_init kv_too_large kv_cache",
+     .ways = BOTH},
+    {"old", "capture", "", "llama-3-8b", OLD_GRAPHS BATCH "--kv-cache-memory-bytes 8657043456",
+     "in capture_model", "oom cuda_graph capture no_headroom kv_cache",
+     .ways = BOTH, .in_subset = SERVE},
+    {"new", "capture", "", "llama-3-8b",
+     NEW_GRAPHS "--max-num-batched-tokens 2048 --max-num-seqs 512 --kv-cache-memory-bytes 8254390272",
+     "in capture_model", "oom cuda_graph capture no_headroom kv_cache",
+     .ways = BOTH},
+    {"old", "sampler", "", "llama-3-8b", EAGER BATCH "--kv-cache-memory-bytes 8321499136",
+     "when warming up sampler", "oom activations warmup no_headroom kv_cache",
+     .ways = BOTH},
+    {"new", "sampler", "", "llama-3-8b",
+     EAGER "--max-num-batched-tokens 2048 --max-num-seqs 1024 --kv-cache-memory-bytes 7918845952",
+     "in _dummy_sampler_run", "oom activations warmup no_headroom kv_cache",
+     .ways = BOTH, .in_subset = API},
+    {"old", "free_memory", "--neighbour 4300", "llama-3-8b", EAGER,
+     "ValueError: Free memory on device", "refused context startup other_process null",
+     .ways = BOTH, .in_subset = API},
+    {"new", "free_memory", "--neighbour 4300", "llama-3-8b", EAGER SIZED_UP_FRONT,
+     "ValueError: Free memory on device", "refused context startup other_process null",
+     .ways = BOTH},
+    {"old", "kv_length", "", "llama-3-8b", EAGER BATCH "--gpu-memory-utilization 0.7",
+     "KV cache is needed", "refused kv_cache kv_init kv_too_large kv_cache",
+     .ways = BOTH},
+    {"new", "kv_length", "", "llama-3-8b", EAGER BATCH "--gpu-memory-utilization 0.675",
+     "KV cache is needed", "refused kv_cache kv_init kv_too_large kv_cache",
+     .ways = BOTH, .in_subset = SERVE},
+    {"old", "no_blocks", "", "llama-3-8b", EAGER BATCH "--gpu-memory-utilization 0.6",
+     "No available memory for the cache blocks", "refused kv_cache kv_init kv_starved weights",
+     .ways = BOTH, .in_subset = API},
+    {"new", "no_blocks", "", "llama-3-8b", EAGER BATCH "--gpu-memory-utilization 0.6",
+     "No available memory for the cache blocks", "refused kv_cache kv_init kv_starved weights",
+     .ways = BOTH},
+
+    /* Other models, cards and features. */
+    {"new", "graph_estimate", "--memory 17920", "llama-3-8b", SIZED_UP_FRONT NEW_GRAPHS BATCH,
+     "in profile_cudagraph_memory", "oom cuda_graph profile overhead_too_large cuda_graph"},
+    {"old", "long_context", "--memory 6144", "llama-3.2-1b", EAGER,
+     "KV cache is needed", "refused kv_cache kv_init kv_too_large kv_cache"},
+    {"new", "long_context", "--memory 143771", "llama-3.1-70b", EAGER,
+     "KV cache is needed", "refused kv_cache kv_init kv_too_large kv_cache"},
+    {"old", "full_budget", "--memory 49152", "qwen2.5-14b",
+     OLD_GRAPHS "--gpu-memory-utilization 0.993",
+     "when warming up sampler", "oom activations warmup no_headroom kv_cache"},
+    {"old", "whole_card", "--memory 40960", "mistral-7b", EAGER "--gpu-memory-utilization 1",
+     "ValueError: Free memory on device", "refused context startup no_headroom kv_cache"},
+    {"old", "blocks", "", "mistral-7b", EAGER "--num-gpu-blocks-override 8000",
+     "in _allocate_kv_cache", "oom kv_cache kv_init kv_too_large kv_cache"},
+    {"old", "huge_batch", "", "llama-3-8b", EAGER "--max-num-batched-tokens 57344",
+     "No available memory for the cache blocks", "refused kv_cache kv_init kv_starved activations"},
+    {"old", "adapters", "", "llama-3-8b", EAGER "--enable-lora --max-loras 32 --max-lora-rank 128",
+     "in create_lora_weights", "oom adapters load overhead_too_large adapters"},
+    {"old", "logprobs", "--memory 16384", "llama-3.2-1b", EAGER "--max-model-len 8192",
+     "in _get_prompt_logprobs_dict", "oom activations serve activation_spike activations",
+     "PROMPT_TOKENS=8000 PROMPT_LOGPROBS=1", .in_subset = API},
+    {"new", "dead_server", "--memory 81920 --neighbour 48000", "qwen2.5-14b", EAGER,
+     "KV cache is needed", "refused kv_cache kv_init other_process null"},
+    {"new", "neighbour_at_load", "--neighbour 12000", "mistral-7b", EAGER "--max-model-len 8192",
+     "in load_model", "oom weights load other_process null"},
+    {"old", "one_of_two_gpus", "--gpus 2", "qwen2.5-14b", EAGER,
+     "in load_model", "oom weights load weights_too_large weights"},
+
+    /* PyTorch and transformers. */
+    {"old", "fragmented", "", NULL, "pytorch.py fragmented",
+     "CUDA out of memory", "oom unknown unknown fragmentation null", .in_subset = API},
+    {"new", "fraction_variable", "", NULL, "pytorch.py half_the_card",
+     "allowed", "oom kv_cache kv_init memory_cap null",
+     "PYTORCH_CUDA_ALLOC_CONF=per_process_memory_fraction:0.2", .in_subset = API},
+    {"old", "fraction_call", "", NULL, "pytorch.py capped",
+     "allowed", "oom kv_cache kv_init memory_cap null", .needs_person = true, .in_subset = API},
+    {"old", "cublas_handle", "", NULL, "pytorch.py cached",
+     "CUBLAS_STATUS_ALLOC_FAILED", "oom workspace unknown allocator_cache null",
+     .needs_person = true, .in_subset = API},
+    {"new", "leak", "--memory 6144", NULL, "hf_model.py " MODELS "llama-3.2-1b leak",
+     "in leak", "oom activations unknown leak activations",
+     .needs_person = true, .in_subset = API},
+    {"new", "uneven", "--gpus 2 --memory 16384", NULL, "hf_model.py " MODELS "mistral-7b uneven",
+     "in uneven", "oom activations unknown imbalance weights",
+     .needs_person = true, .in_subset = API},
+    {"old", "long_prompt", "--memory 12288", NULL, "hf_model.py " MODELS "llama-3.2-1b long_prompt",
+     "in logits", "oom activations unknown activation_spike activations",
+     .needs_person = true, .in_subset = API},
+    {"new", "too_large", "--memory 81920", NULL, "hf_model.py " MODELS "llama-3.1-70b load",
+     "in from_config", "oom weights load weights_too_large weights",
+     .needs_person = true, .in_subset = API},
+};
+/* clang-format on */
+
+#endif
