@@ -175,6 +175,8 @@ bool vllm_solve(const struct vllm_run *run, enum knob knob, struct knobs *soluti
     *solution = run->was;
     if (knob <= KV_BLOCKS)
         return knob == UTILIZATION && vllm_fit_cache(run, solution);
-    bool solved = tighten(run, solution, knob, false) || solve_with(run, knob, 0, solution);
+    /* One change is better than two, except that every byte offloaded is dear. */
+    bool solved = (knob != OFFLOAD && tighten(run, solution, knob, false)) ||
+                  solve_with(run, knob, 0, solution);
     return solved && solution->of[knob] != run->was.of[knob];
 }

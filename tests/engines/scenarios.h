@@ -39,10 +39,10 @@ struct scenario {
 /* clang-format off */
 static const struct scenario scenarios[] = {
     /* Each step of a start-up, on both releases. Llama 3 8B has 14.96 GiB of weights. */
-    {"old", "weights", "--memory 12288", "llama-3-8b", EAGER,
+    {"old", "weights", "--memory 15360", "llama-3-8b", EAGER BATCH "--max-model-len 2048",
      "in load_model", "oom weights load weights_too_large weights",
      .ways = BOTH, .in_subset = API},
-    {"new", "weights", "--memory 12288", "llama-3-8b", EAGER,
+    {"new", "weights", "--memory 15360", "llama-3-8b", EAGER BATCH "--max-model-len 2048",
      "in load_model", "oom weights load weights_too_large weights",
      .ways = BOTH},
     {"old", "profile", "--memory 17408", "llama-3-8b",

@@ -6,6 +6,22 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+/* Offloading copies gigabytes to the host. Dropping the pages zeroes them and costs no RAM, but
+ * only in private anonymous memory, which is also the only kind that MADV_FREE accepts. */
+static void zero(char *to, size_t size)
+{
+    size_t head = -(uintptr_t)to % GRANULE,
+           body = size > head ? (size - head) / GRANULE * GRANULE : 0;
+    if (!body || madvise(to + head, body, MADV_FREE) != 0 ||
+        madvise(to + head, body, MADV_DONTNEED) != 0) {
+        memset(to, 0, size);
+        return;
+    }
+    memset(to, 0, head);
+    memset(to + head + body, 0, size - head - body);
+}
 
 /* An engine may wait for a count that a kernel should have written; this stands in for it. */
 static void read_device(void *to, size_t size)
@@ -14,7 +30,7 @@ static void read_device(void *to, size_t size)
     if (word)
         memcpy(to, &(int32_t){(int32_t)strtol(word, NULL, 0)}, size);
     else
-        memset(to, 0, size);
+        zero(to, size);
 }
 
 static CUresult submit(CUstream stream)
