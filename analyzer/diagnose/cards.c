@@ -113,6 +113,7 @@ static int64_t name_neighbours(const struct case_file *file, const struct member
                                struct card *card)
 {
     int64_t bytes = 0;
+    card->neighbours.count = 0;
     LIST_EACH (sampler->occupants, occupant) {
         if (!is_traced(file, card, occupant->pid)) {
             *LIST_ADD(card->neighbours) = *occupant;
@@ -144,6 +145,7 @@ void case_take_sample(struct case_file *file, struct member *sampler,
     struct card *card = &file->cards.items[index];
     card->sampled = true;
     card->by_nvml = sample->flags & VT_SAMPLE_NVML;
+    card->pageable = sample->flags & VT_SAMPLE_PAGEABLE;
     card->total = (int64_t)(sample->total & SIZE_MASK);
     card->reserved = (int64_t)(sample->reserved & SIZE_MASK);
     int64_t used = card->total - (int64_t)(sample->free & SIZE_MASK) - card->reserved;
@@ -153,7 +155,6 @@ void case_take_sample(struct case_file *file, struct member *sampler,
     if (sample->flags & VT_SAMPLE_BASELINE && card->baseline == UNKNOWN)
         card->baseline = unexplained;
 
-    card->neighbours.count = 0;
     card->by_baseline = false;
     if (listed_bytes(sampler, sampler)) {
         card->others = others_by_listing(file, sampler, index, used);
@@ -164,9 +165,12 @@ void case_take_sample(struct case_file *file, struct member *sampler,
         card->others = card->baseline;
         card->by_baseline = true;
     }
-    if (card->others > unexplained)
+    /* On a full card that pages, less room for the others does not mean that they have shrunk. */
+    bool spilling = card->pageable && sample->free < UNLISTED_NOISE;
+    if (card->others > unexplained && !spilling)
         card->others = unexplained;
-    card->untracked = unexplained - (card->others == UNKNOWN ? 0 : card->others);
+    int64_t others = card->others == UNKNOWN ? 0 : card->others;
+    card->untracked = unexplained > others ? unexplained - others : 0;
 }
 
 static int64_t peak_of(const struct member *member, int card)

@@ -23,6 +23,7 @@ struct card {
 
     /* As of the latest sample. */
     bool sampled, by_nvml;
+    bool pageable;    /* allocations may exceed it */
     bool by_baseline; /* the driver's list of processes was no use */
     int64_t total, reserved, others, untracked;
     int64_t baseline; /* in use before the attempt's first context, or UNKNOWN */

@@ -26,7 +26,7 @@ static void give_way(int64_t *bytes, int64_t *excess)
 }
 
 /* The sample may be a little older than the moment shown, so free memory is what remains. If our
- * own blocks have outgrown that, it was the others that gave way. */
+ * own blocks have outgrown that, it was the others that gave way, unless the driver pages. */
 static void balance(struct report_device *device, const struct card *card)
 {
     device->total = card->total;
@@ -36,7 +36,8 @@ static void balance(struct report_device *device, const struct card *card)
     int64_t excess = (int64_t)(device->traced & SIZE_MASK) + card->reserved + card->untracked +
                      (card->others == UNKNOWN ? 0 : card->others) - card->total;
     give_way(&device->untracked, &excess);
-    give_way(&device->other_processes, &excess);
+    if (!card->pageable)
+        give_way(&device->other_processes, &excess);
     device->free = excess < 0 ? -excess : 0;
     device->spilled = excess > 0 ? excess : 0;
 }

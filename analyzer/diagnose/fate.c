@@ -221,7 +221,15 @@ void fate_judge(struct fate *fate, struct process *process)
 {
     *fate = (struct fate){0};
     struct vt_event event;
+    uint64_t events_when_allocated = 0;
     while (process_next(process, &event)) {
+        /* The shim samples the card just after an allocation, and that may be its only sample. */
+        if (event.kind == VT_TENSOR || event.kind == VT_BLOCK)
+            events_when_allocated = process->ledger.events;
+        if (event.kind == VT_SAMPLE && events_when_allocated &&
+            process->ledger.events == events_when_allocated)
+            fate->last_allocation = (struct moment){process->position, process->time_us};
+
         if (event.kind == VT_TENSOR)
             on_tensor(fate, process, &event.tensor);
         else if (event.kind == VT_TENSOR_FREE)

@@ -18,6 +18,18 @@ static bool holds_allocator_blocks(const struct vt_ledger *ledger)
     return false;
 }
 
+/* Contexts are left out: they get their stage without a stack. */
+static bool is_mostly_outside_python(const struct vt_ledger *ledger)
+{
+    uint64_t bytes[2] = {0};
+    const struct vt_block *block;
+    VT_MAP_EACH (&ledger->blocks, block)
+        if (block->kind == VT_BLOCK_DEVICE || block->kind == VT_BLOCK_PHYSICAL ||
+            block->kind == VT_BLOCK_SLICE)
+            bytes[vt_stacks_site(ledger->stacks, block->site)->python != 0] += block->size;
+    return bytes[false] > bytes[true];
+}
+
 static void add_process_limits(const struct member *member, struct strings *limits)
 {
     const struct process *process = &member->process;
@@ -26,6 +38,9 @@ static void add_process_limits(const struct member *member, struct strings *limi
     if (!vt_ledger_sees_tensors(&process->ledger) && holds_allocator_blocks(&process->ledger))
         strings_add_once(limits, "PyTorch reported no tensors, so each of its segments counts "
                                  "under the stage that first asked for it, used or not.");
+    if (process->python && is_mostly_outside_python(&process->ledger))
+        strings_add_once(limits, "Most of a Python process's memory was allocated with no Python "
+                                 "frames to read, so its stages rest on native stacks alone.");
     if (member->fate.wrapped)
         strings_add_once(limits, "The trace reached VRAMTRACE_MAX_MB, so the middle of the run is "
                                  "gone; the ledger is still exact.");
@@ -40,13 +55,20 @@ static void add_device_limits(const struct card *card, const struct report_devic
         return;
     }
     if (!card->by_nvml)
-        strings_add_once(limits, "NVML gave no memory figures, so the driver's reserve is unknown, "
-                                 "and contexts and other processes count as untracked.");
+        strings_add_once(limits,
+                         "NVML gave no memory figures, so the driver's reserve is unknown.");
+    if (card->others == UNKNOWN)
+        strings_add_once(limits,
+                         "The driver's list of processes was of no use, and the card was not "
+                         "seen before the run began, so other processes and unmeasured contexts "
+                         "count as untracked.");
     else if (card->by_baseline)
-        strings_add_once(limits, "The driver's list of processes was empty or foreign, as in a "
-                                 "container. Other processes are what was in use before the run "
-                                 "began; any later growth of theirs counts as untracked.");
-    if (card->by_nvml && device->untracked > device->total / 100 * NOTABLE_PERCENT)
+        strings_add_once(
+            limits,
+            "The driver's list of processes was empty or foreign, as in a "
+            "container, or gave no sizes. Other processes are what was in use before the run "
+            "began; any later growth of theirs counts as untracked.");
+    if (card->others != UNKNOWN && device->untracked > device->total / 100 * NOTABLE_PERCENT)
         strings_add_once(limits,
                          arena_format("No traced call explains %s on GPU %" PRId64 ".",
                                       size_in_words((uint64_t)device->untracked), device->index));

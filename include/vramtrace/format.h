@@ -116,6 +116,7 @@ enum vt_exception_flag { VT_UNCAUGHT = 1 };
 enum vt_sample_flag {
     VT_SAMPLE_NVML = 1,     /* otherwise from cuMemGetInfo, which hides the driver's reserve */
     VT_SAMPLE_BASELINE = 2, /* taken before this process had a context on the device */
+    VT_SAMPLE_PAGEABLE = 4, /* the driver pages memory out to the host when the card is full */
 };
 
 enum vt_fact {

@@ -20,7 +20,7 @@ static struct card {
     atomic_bool known;
     void *_Atomic nvml;
     atomic_int index;
-    atomic_bool unified;
+    atomic_bool unified, pageable;
     _Atomic uint64_t due_us;
 } cards[VT_MAX_DEVICES];
 
@@ -44,8 +44,8 @@ static void note_platform(const struct vt_guard *guard, int device, const char *
                                      "server, and may cap each client below the card's size.");
     if (cards[device].unified)
         vt_journal_blind_spot(guard, "The GPU shares the host's memory: the total is system RAM, "
-                                     "and everything else that uses RAM counts as untracked.");
-    if (access("/dev/dxg", F_OK) == 0)
+                                     "and everything else that uses RAM counts against it.");
+    if (cards[device].pageable)
         vt_journal_blind_spot(guard, "Under WSL2 the driver gives no per-process figures, and may "
                                      "page GPU memory out to the host instead of failing.");
 }
@@ -70,6 +70,7 @@ static struct card *identify(const struct vt_guard *guard, int device)
     }
     card->index = vt_nvml_index(card->nvml);
     card->unified = vt_driver_has_attribute(device, CU_DEVICE_INTEGRATED);
+    card->pageable = access("/dev/dxg", F_OK) == 0; /* WSL2 */
     vt_driver_name(device, name, sizeof name);
     vt_nvml_driver_version(driver, sizeof driver);
     note_platform(guard, device, uuid);
@@ -87,12 +88,12 @@ static struct card *identify(const struct vt_guard *guard, int device)
 
 static bool read_memory(const struct card *card, int device, struct vt_sample *sample)
 {
-    if (card && !card->unified && vt_nvml_memory(card->nvml, sample)) {
+    if (!card->unified && vt_nvml_memory(card->nvml, sample)) {
         sample->flags |= VT_SAMPLE_NVML;
         return true;
     }
     sample->total = sample->reserved = 0;
-    return card && vt_driver_memory(device, &sample->free, &sample->total) && sample->total &&
+    return vt_driver_memory(device, &sample->free, &sample->total) && sample->total &&
            sample->free <= sample->total;
 }
 
@@ -100,10 +101,11 @@ struct vt_sample vt_sampler_take(const struct vt_guard *guard, int device, unsig
 {
     struct card *card = identify(guard, device);
     struct vt_event sample = {VT_SAMPLE, .sample = {.device = (uint64_t)device, .flags = flags}};
-    if (card)
-        card->due_us = vt_process_time(false) + INTERVAL_US;
-    if (!read_memory(card, device, &sample.sample))
+    /* Without NVML this fails until a context is current, and the next allocation tries again. */
+    if (!card || !read_memory(card, device, &sample.sample))
         return (struct vt_sample){0};
+    card->due_us = vt_process_time(false) + INTERVAL_US;
+    sample.sample.flags |= card->pageable ? VT_SAMPLE_PAGEABLE : 0;
 
     size_t count;
     struct nvml_process *processes = vt_nvml_processes(card->nvml, &count);
@@ -135,7 +137,8 @@ void vt_sampler_tick(const struct vt_guard *guard, int device)
 bool vt_sampler_used(const struct vt_guard *guard, int device, uint64_t *bytes)
 {
     struct vt_sample sample = {0};
-    bool known = read_memory(identify(guard, device), device, &sample);
+    const struct card *card = identify(guard, device);
+    bool known = card && read_memory(card, device, &sample);
     *bytes = sample.total - sample.free;
     return known;
 }

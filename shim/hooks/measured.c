@@ -31,16 +31,20 @@ int64_t vt_measure_finish(struct vt_call *call)
 {
     const struct vt_measurement *before = &call->measurement;
     uint64_t used, own;
-    if (call->result != CU_OK || !before->started ||
-        !vt_sampler_used(&call->guard, before->device, &used))
+    if (call->result != CU_OK || !vt_sampler_knows(before->device))
+        return 0;
+    /* The first context is all that the process holds, whatever else happens on the card. */
+    if (!tracked_bytes(call, before->device) && vt_sampler_own(&call->guard, before->device, &own))
+        return (int64_t)own;
+    if (!before->started || !vt_sampler_used(&call->guard, before->device, &used))
         return 0;
     uint64_t tracked = tracked_bytes(call, before->device);
     int64_t change = (int64_t)(used - before->used) - (int64_t)(tracked - before->tracked);
-    if ((tracked && change <= (int64_t)SUSPICIOUS_BYTES) ||
+    if (change <= (int64_t)SUSPICIOUS_BYTES ||
         !vt_sampler_own(&call->guard, before->device, &own) || own < tracked)
         return change;
     int64_t unexplained = (int64_t)(own - tracked);
-    return !tracked || unexplained < change ? unexplained : change;
+    return unexplained < change ? unexplained : change;
 }
 
 void vt_before_measured(struct vt_call *call)

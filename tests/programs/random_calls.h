@@ -70,18 +70,6 @@ void print_functions_reached(void);
 #define EITHER(first, second) (pick(2) ? ANY(first) : ANY(second))
 #define ANY_STREAM(export) EITHER(export, export##_ptsz)
 
-/* The header leaves these out along with the renaming. */
-__typeof__(cuMemAllocAsync) cuMemAllocAsync_ptsz;
-__typeof__(cuMemAllocFromPoolAsync) cuMemAllocFromPoolAsync_ptsz;
-__typeof__(cuMemFreeAsync) cuMemFreeAsync_ptsz;
-__typeof__(cuStreamSynchronize) cuStreamSynchronize_ptsz;
-__typeof__(cuStreamBeginCapture_v2) cuStreamBeginCapture_v2_ptsz;
-__typeof__(cuStreamBeginCaptureToGraph) cuStreamBeginCaptureToGraph_ptsz;
-__typeof__(cuStreamEndCapture) cuStreamEndCapture_ptsz;
-__typeof__(cuGraphInstantiateWithParams) cuGraphInstantiateWithParams_ptsz;
-__typeof__(cuGraphUpload) cuGraphUpload_ptsz;
-__typeof__(cuGraphLaunch) cuGraphLaunch_ptsz;
-
 /* random_lender.c */
 void start_lender(void);
 void stop_lender(void);

@@ -108,8 +108,14 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     ENTER();
     TRY(device_check(device));
     REQUIRE(value && (unsigned)attribute < COUNT(ATTRIBUTES));
-    bool is_bus = attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID;
-    *value = is_bus ? card_pci_bus(device_cards[device]) : ATTRIBUTES[attribute];
+    if (attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID)
+        *value = card_pci_bus(device_cards[device]);
+    else if (attribute == CU_DEVICE_ATTRIBUTE_MPS_ENABLED)
+        *value = platform_is(MPS);
+    else if (attribute == CU_DEVICE_ATTRIBUTE_INTEGRATED)
+        *value = platform_is(UNIFIED);
+    else
+        *value = ATTRIBUTES[attribute];
     return CUDA_SUCCESS;
 }
 

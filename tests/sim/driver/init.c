@@ -94,6 +94,6 @@ CUresult cuInit(unsigned flags)
 CUresult cuDriverGetVersion(int *version)
 {
     REQUIRE(version);
-    *version = DRIVER_VERSION;
+    *version = driver_version();
     return CUDA_SUCCESS;
 }

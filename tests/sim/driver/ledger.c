@@ -28,6 +28,8 @@ static bool fits(CUdevice device, uint64_t bytes)
 {
     if (bytes <= state_free_bytes(&machine_state, device_cards[device]))
         return true;
+    if (platform_is(WSL2)) /* what does not fit is paged out, up to the card's size again */
+        return usage_device_bytes(&rows[device]->usage) + bytes <= 2 * ledger_total_bytes(device);
     state_notice_deaths(&machine_state);
     return bytes <= state_free_bytes(&machine_state, device_cards[device]);
 }

@@ -4,10 +4,17 @@
 
 #include <string.h>
 
+/* An ABI that only the newer driver has, made up so that no tracer can know it. */
+static CUresult allocate_with_flags(unsigned flags, CUdeviceptr *address, size_t size)
+{
+    REQUIRE(flags == 0);
+    return cuMemAlloc_v2(address, size);
+}
+
 CUresult cuGetProcAddress_v2(const char *name, void **address, int version, cuuint64_t flags,
                              CUdriverProcAddressQueryResult *status)
 {
-    REQUIRE(name && address && version <= DRIVER_VERSION);
+    REQUIRE(name && address && version <= driver_version());
     REQUIRE(flags <= CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
     bool per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
     bool known = false;
@@ -22,6 +29,8 @@ CUresult cuGetProcAddress_v2(const char *name, void **address, int version, cuui
             best = each;
     }
     *address = best ? (void *)best->function : NULL;
+    if (version > DRIVER_VERSION && strcmp(name, "cuMemAlloc") == 0)
+        *address = (void *)allocate_with_flags;
     if (status && best)
         *status = CU_GET_PROC_ADDRESS_SUCCESS;
     else if (status)

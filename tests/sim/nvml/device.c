@@ -73,6 +73,10 @@ nvml_result nvmlSystemGetDriverVersion(char *version, unsigned size)
 /* The process's first argument. A --neighbour has none. */
 nvml_result nvmlSystemGetProcessName(unsigned pid, char *name, unsigned size)
 {
+    if (pid == DESKTOP_PID)
+        return copy_text("/usr/lib/xorg/Xorg", name, size);
+    if (pid == MPS_SERVER_PID)
+        return copy_text("nvidia-cuda-mps-server", name, size);
     char path[64], words[256] = "";
     snprintf(path, sizeof path, "/proc/%u/cmdline", pid);
     FILE *file = fopen(path, "re");
@@ -84,7 +88,7 @@ nvml_result nvmlSystemGetProcessName(unsigned pid, char *name, unsigned size)
 
 nvml_result nvmlSystemGetCudaDriverVersion_v2(int *version)
 {
-    *version = DRIVER_VERSION;
+    *version = driver_version();
     return NVML_SUCCESS;
 }
 
@@ -171,6 +175,14 @@ nvml_result nvmlDeviceGetCudaComputeCapability(nvml_device device, int *major, i
     int index;
     *major = CARD_MAJOR;
     *minor = CARD_MINOR;
+    return find_card(device, &index);
+}
+
+nvml_result nvmlDeviceGetVirtualizationMode(nvml_device device, int *mode)
+{
+    enum { BARE_METAL = 0, VGPU_GUEST = 2 };
+    int index;
+    *mode = platform_is(VGPU) ? VGPU_GUEST : BARE_METAL;
     return find_card(device, &index);
 }
 

@@ -117,7 +117,8 @@ uint64_t state_free_bytes(const struct state *state, int card)
 {
     const struct machine *machine = state->machine;
     uint64_t total = machine->cards[card].total_bytes;
-    uint64_t used = CARD_RESERVED_BYTES + machine->cards[card].neighbour_bytes;
+    uint64_t used = CARD_RESERVED_BYTES + machine->cards[card].neighbour_bytes +
+                    machine->cards[card].desktop_bytes;
     for (int i = 0; i < machine->row_count; i++) {
         if (machine->rows[i].alive && machine->rows[i].card == card)
             used += usage_device_bytes(&machine->rows[i].usage);
@@ -141,7 +142,7 @@ void card_uuid_text(int card, char text[UUID_TEXT_SIZE])
 {
     unsigned char uuid[16];
     card_uuid(card, uuid);
-    text = stpcpy(text, "GPU");
+    text = stpcpy(text, platform_is(MIG) ? "MIG" : "GPU");
     for (int i = 0; i < 16; i++) {
         if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10)
             *text++ = '-';

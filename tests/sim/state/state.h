@@ -18,6 +18,7 @@
 
 #define STATE_VARIABLE "SIMGPU_STATE"
 #define HIDE_PROCESSES_VARIABLE "SIMGPU_HIDE_PROCESSES"
+#define PLATFORM_VARIABLE "SIMGPU_PLATFORM"
 #define CARD_NAME "Simulated GPU"
 #define CARD_RESERVED_BYTES (384 * MIB)
 
@@ -25,16 +26,23 @@ enum {
     CARD_MAJOR = 8,
     CARD_MINOR = 9,
     DRIVER_VERSION = 13000,
+    NEWER_DRIVER_VERSION = 99000,
     MAX_CARDS = 16,
     MAX_ROWS = 4096,
     UUID_TEXT_SIZE = 41,
     /* Above the kernel's largest pid, so a neighbour is never mistaken for a real process. */
     FIRST_NEIGHBOUR_PID = 5000000,
+    DESKTOP_PID = 5000100,
+    MPS_SERVER_PID = 5000101,
+    FOREIGN_PID_OFFSET = 10000000,
 };
+
+/* The kinds of machine whose drivers say less, or something else. */
+enum platform { PLAIN, FOREIGN_PIDS, MIG, VGPU, MPS, WSL2, UNIFIED, NEWER_DRIVER, PLATFORMS };
 
 struct card {
     uint64_t total_bytes;
-    uint64_t neighbour_bytes;
+    uint64_t neighbour_bytes, desktop_bytes;
 };
 
 struct row {
@@ -70,6 +78,11 @@ void state_unlock(const struct state *state);
 struct row *state_add_row(const struct state *state, int card);
 void state_notice_deaths(const struct state *state);
 uint64_t state_free_bytes(const struct state *state, int card);
+
+/* PLATFORMS for an unknown name. */
+enum platform platform_named(const char *name);
+bool platform_is(enum platform platform);
+int driver_version(void);
 
 uint64_t usage_device_bytes(const struct simgpu_usage *usage);
 void card_uuid(int card, unsigned char uuid[16]);

@@ -12,6 +12,8 @@ static const char USAGE[] =
     "  --gpus N               number of cards (1)\n"
     "  --memory MiB           size of each card (24576)\n"
     "  --neighbour [GPU:]MiB  memory held by another process, on card 0 unless given\n"
+    "  --desktop MiB          memory held by Xorg, on card 0\n"
+    "  --platform NAME        foreign-pids, mig, vgpu, mps, wsl2, unified or newer-driver\n"
     "  --state FILE           keep the ledger in FILE; join its machine if it exists\n"
     "  --hide-processes       NVML lists no processes, as in a container\n"
     "  --no-nvml              leave NVML off the library path\n"

@@ -17,6 +17,7 @@ struct options {
     int card_count;
     struct card cards[MAX_CARDS];
     const char *state_path;
+    const char *platform;
     bool hide_processes;
     bool no_nvml;
     bool driver_only;
@@ -51,7 +52,7 @@ static void size_cards(struct options *options, uint64_t total_bytes)
         card->total_bytes = total_bytes;
         if (card->neighbour_bytes && i >= options->card_count)
             errx(EXIT_TOOL_FAILED, "--neighbour: there is no card %d", i);
-        if (card->neighbour_bytes > total_bytes - CARD_RESERVED_BYTES)
+        if (card->neighbour_bytes + card->desktop_bytes > total_bytes - CARD_RESERVED_BYTES)
             errx(EXIT_TOOL_FAILED, "--neighbour: card %d does not have that much memory", i);
     }
 }
@@ -63,6 +64,8 @@ static struct options parse_options(int argc, char **argv)
         {"gpus", required_argument, NULL, 'g'},
         {"memory", required_argument, NULL, 'm'},
         {"neighbour", required_argument, NULL, 'n'},
+        {"desktop", required_argument, NULL, 'd'},
+        {"platform", required_argument, NULL, 'p'},
         {"state", required_argument, NULL, 's'},
         {"hide-processes", no_argument, NULL, 'H'},
         {"no-nvml", no_argument, NULL, 'N'},
@@ -84,6 +87,14 @@ static struct options parse_options(int argc, char **argv)
             break;
         case 'n':
             add_neighbour(&options, optarg);
+            break;
+        case 'd':
+            options.cards[0].desktop_bytes = parse_number("--desktop", optarg, 0, MAX_MIB) * MIB;
+            break;
+        case 'p':
+            if (platform_named(optarg) == PLATFORMS)
+                errx(EXIT_TOOL_FAILED, "--platform: there is none called '%s'", optarg);
+            options.platform = optarg;
             break;
         case 's':
             options.state_path = optarg;
@@ -149,6 +160,8 @@ int run_command(int argc, char **argv)
     free(path);
     if (options.hide_processes)
         setenv(HIDE_PROCESSES_VARIABLE, "1", 1);
+    if (options.platform)
+        setenv(PLATFORM_VARIABLE, options.platform, 1);
     place_libraries(&options);
 
     execvp(argv[optind], argv + optind);
