@@ -3,7 +3,8 @@
 
 #include "common/rules.h"
 
-#define BLANKS " \t\r"
+#define BLANKS " \t"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static const char *const kind_names[VT_RULE_KINDS] = {
     "python", "native", "error", "flag", "word", "env", "config", "setting", "version"};
@@ -97,10 +98,20 @@ static const char *parse_line(struct vt_rules *rules, char *line)
     return NULL;
 }
 
+/* Cuts the next line out of `*rest`, as any editor may have saved it. */
+static char *next_line(char **rest)
+{
+    char *line = *rest, *end = line + strcspn(line, "\r\n");
+    *rest = *end ? end + (end[0] == '\r' && end[1] == '\n' ? 2 : 1) : NULL;
+    *end = '\0';
+    size_t mark = strlen(BYTE_ORDER_MARK); /* of any line, since files are joined */
+    return strncmp(line, BYTE_ORDER_MARK, mark) == 0 ? line + mark : line;
+}
+
 bool vt_rules_parse(struct vt_rules *rules, const char *text, struct vt_rules_error *error)
 {
     size_t lines = 1;
-    for (const char *c = text; (c = strchr(c, '\n')); c++)
+    for (const char *c = text; (c = strpbrk(c, "\r\n")); c++)
         lines++;
     *rules = (struct vt_rules){.items = calloc(lines, sizeof *rules->items), .text = strdup(text)};
     *error =
@@ -108,7 +119,7 @@ bool vt_rules_parse(struct vt_rules *rules, const char *text, struct vt_rules_er
 
     for (char *rest = rules->text; rest && !error->reason;) {
         error->line++;
-        error->reason = parse_line(rules, strsep(&rest, "\n"));
+        error->reason = parse_line(rules, next_line(&rest));
     }
     if (error->reason)
         vt_rules_free(rules);

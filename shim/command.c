@@ -50,7 +50,7 @@ void vt_command_redact(const struct vt_rules *rules, const char *words, size_t b
         const char *equals = strchrnul(word, '=');
         char name[128];
         snprintf(name, sizeof name, "%.*s", (int)(equals - word), word);
-        bool flag = is_flag_name(name);
+        bool flag = is_flag_name(name), shown = flag;
         if (flag) {
             append(out, out_bytes, " ", name);
             if (*equals)
@@ -58,10 +58,10 @@ void vt_command_redact(const struct vt_rules *rules, const char *words, size_t b
                        allows_value(rules, name) && is_plain(equals) ? equals + 1 : WITHHELD);
         } else {
             bool known = !after_flag && vt_rules_find(rules, VT_RULE_WORD, word, NULL);
-            append(out, out_bytes, " ",
-                   (value_allowed || known) && is_plain(word) ? word : WITHHELD);
+            shown = (value_allowed || known) && is_plain(word);
+            append(out, out_bytes, " ", shown ? word : WITHHELD);
         }
-        value_allowed = allows_value(rules, word);
+        value_allowed = shown && allows_value(rules, word);
         after_flag = flag && !*equals && strlen(name) > 2; /* python -u script.py */
     }
 }

@@ -1,6 +1,7 @@
 # The tests and the linters; see docs/testing.md. Included by the top Makefile.
 PROGRAMS := $(BUILD)/programs
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+NVIDIA_HEADERS := -isystem $(CACHE)/cuda-13/include -isystem $(CACHE)/cuda-nvml/include
 DRIVER = -L$(BUILD)/sim/driver -lcuda
 TEST_ENV := ROOT=$(CURDIR) BUILD=$(abspath $(BUILD)) SIMGPU=$(abspath $(BUILD))/sim/simgpu
 # Two engines at a time fit in 16 GiB of RAM.
@@ -51,7 +52,7 @@ sanitized = $(patsubst %,$(BUILD)/obj/sanitized/%.o,$1)
 
 $(BUILD)/obj/sanitized/%.o: %
 	@mkdir -p $(@D)
-	$(COMPILE) $(SANITIZE) -O1 -isystem $(CACHE)/cuda-13/include -c -o $@ $<
+	$(COMPILE) $(SANITIZE) -O1 $(NVIDIA_HEADERS) -c -o $@ $<
 
 SANITIZED_COMMON := $(call sanitized,$(COMMON_SOURCES)) $(call objects,builtin_rules.c)
 
@@ -106,7 +107,7 @@ TIDY_TARGETS := $(addprefix tidy/,$(filter-out tests/sim/%,$(filter %.c,$(C_FILE
 NON_TEST_PYTHON := $(shell find examples scripts -name '*.py')
 
 tidy/%:
-	@clang-tidy --quiet $* -- $(BASE_CFLAGS) $(INCLUDES) -isystem $(CACHE)/cuda-13/include 2>&1 | \
+	@clang-tidy --quiet $* -- $(BASE_CFLAGS) $(INCLUDES) $(NVIDIA_HEADERS) 2>&1 | \
 		{ ! grep -v 'warnings\? generated'; }
 
 lint: ## Run clang-format, clang-tidy, ruff and mypy

@@ -73,7 +73,26 @@ struct cu_array_3d {
     unsigned channels, flags;
 };
 
-enum { NVML_OK = 0, NVML_TOO_SMALL = 7, NVML_MEMORY_V2 = 0x02000028 };
+/* What the shim itself calls. The functions that it hooks are in hooks/table.h. */
+#define VT_DRIVER_QUERIES(X)                                         \
+    X(cuCtxGetCurrent, (cu_object *))                                \
+    X(cuCtxGetDevice, (int *))                                       \
+    X(cuDeviceGetCount, (int *))                                     \
+    X(cuDevicePrimaryCtxGetState, (int, unsigned *, int *))          \
+    X(cuDeviceGetUuid, (unsigned char *, int))                       \
+    X(cuDeviceGetUuid_v2, (unsigned char *, int))                    \
+    X(cuDeviceGetName, (char *, int, int))                           \
+    X(cuDeviceGetAttribute, (int *, int, int))                       \
+    X(cuDeviceGetMemPool, (cu_object *, int))                        \
+    X(cuDeviceGetGraphMemAttribute, (int, int, void *))              \
+    X(cuMemGetInfo_v2, (size_t *, size_t *))                         \
+    X(cuMemGetAddressRange_v2, (cu_address *, size_t *, cu_address)) \
+    X(cuMemPoolGetAttribute, (cu_object, int, void *))               \
+    X(cuPointerGetAttribute, (void *, int, cu_address))              \
+    X(cuStreamIsCapturing, (cu_object, int *))                       \
+    X(cuThreadExchangeStreamCaptureMode, (int *))
+
+enum { NVML_OK = 0, NVML_TOO_SMALL = 7, NVML_VGPU_GUEST = 2, NVML_MEMORY_V2 = 0x02000028 };
 
 struct nvml_memory {
     unsigned long long total, free, used;
@@ -89,5 +108,19 @@ struct nvml_process {
     unsigned long long bytes; /* all ones if the driver does not know */
     unsigned gpu_instance, compute_instance;
 };
+
+#define NVML_LISTING (void *, unsigned *, struct nvml_process *)
+#define VT_NVML_QUERIES(X)                                           \
+    X(nvmlInit_v2, (void))                                           \
+    X(nvmlSystemGetDriverVersion, (char *, unsigned))                \
+    X(nvmlSystemGetProcessName, (unsigned, char *, unsigned))        \
+    X(nvmlDeviceGetHandleByUUID, (const char *, void **))            \
+    X(nvmlDeviceGetIndex, (void *, unsigned *))                      \
+    X(nvmlDeviceGetVirtualizationMode, (void *, int *))              \
+    X(nvmlDeviceGetMemoryInfo, (void *, struct nvml_memory *))       \
+    X(nvmlDeviceGetMemoryInfo_v2, (void *, struct nvml_memory_v2 *)) \
+    X(nvmlDeviceGetComputeRunningProcesses_v3, NVML_LISTING)         \
+    X(nvmlDeviceGetGraphicsRunningProcesses_v3, NVML_LISTING)        \
+    X(nvmlDeviceGetMPSComputeRunningProcesses_v3, NVML_LISTING)
 
 #endif

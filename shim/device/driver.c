@@ -5,27 +5,9 @@
 
 #include "shim/hooks/symbols.h"
 
-#define FUNCTIONS(X)                                                 \
-    X(cuCtxGetCurrent, (cu_object *))                                \
-    X(cuCtxGetDevice, (int *))                                       \
-    X(cuDeviceGetCount, (int *))                                     \
-    X(cuDevicePrimaryCtxGetState, (int, unsigned *, int *))          \
-    X(cuDeviceGetUuid, (unsigned char *, int))                       \
-    X(cuDeviceGetUuid_v2, (unsigned char *, int))                    \
-    X(cuDeviceGetName, (char *, int, int))                           \
-    X(cuDeviceGetAttribute, (int *, int, int))                       \
-    X(cuDeviceGetMemPool, (cu_object *, int))                        \
-    X(cuDeviceGetGraphMemAttribute, (int, int, void *))              \
-    X(cuMemGetInfo_v2, (size_t *, size_t *))                         \
-    X(cuMemGetAddressRange_v2, (cu_address *, size_t *, cu_address)) \
-    X(cuMemPoolGetAttribute, (cu_object, int, void *))               \
-    X(cuPointerGetAttribute, (void *, int, cu_address))              \
-    X(cuStreamIsCapturing, (cu_object, int *))                       \
-    X(cuThreadExchangeStreamCaptureMode, (int *))
-
 static struct {
 #define X(name, parameters) int(*_Atomic name) parameters;
-    FUNCTIONS(X)
+    VT_DRIVER_QUERIES(X)
 #undef X
 } api;
 
@@ -39,7 +21,7 @@ static void load(void)
     if (!library)
         return;
 #define X(name, parameters) api.name = (int(*) parameters)vt_symbol_in(library, #name);
-    FUNCTIONS(X)
+    VT_DRIVER_QUERIES(X)
 #undef X
     loaded = true;
 }

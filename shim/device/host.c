@@ -37,7 +37,7 @@ static uint64_t number_in(const char *directory, const char *name, const char *l
 static bool read_cgroup(const char *root, const struct cgroup_version *version,
                         struct vt_host *host)
 {
-    char text[1024], directory[512];
+    char text[4096], directory[512];
     read_file(root, "proc/self/cgroup", text, sizeof text);
     const char *path = strstr(text, version->line);
     if (!path)

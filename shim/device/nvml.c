@@ -8,25 +8,10 @@
 #include "shim/hooks/symbols.h"
 
 #define MAX_PROCESSES 4096
-#define VIRTUALIZATION_VGPU 2
-
-#define LISTING (void *, unsigned *, struct nvml_process *)
-#define FUNCTIONS(X)                                                 \
-    X(nvmlInit_v2, (void))                                           \
-    X(nvmlSystemGetDriverVersion, (char *, unsigned))                \
-    X(nvmlSystemGetProcessName, (unsigned, char *, unsigned))        \
-    X(nvmlDeviceGetHandleByUUID, (const char *, void **))            \
-    X(nvmlDeviceGetIndex, (void *, unsigned *))                      \
-    X(nvmlDeviceGetVirtualizationMode, (void *, int *))              \
-    X(nvmlDeviceGetMemoryInfo, (void *, struct nvml_memory *))       \
-    X(nvmlDeviceGetMemoryInfo_v2, (void *, struct nvml_memory_v2 *)) \
-    X(nvmlDeviceGetComputeRunningProcesses_v3, LISTING)              \
-    X(nvmlDeviceGetGraphicsRunningProcesses_v3, LISTING)             \
-    X(nvmlDeviceGetMPSComputeRunningProcesses_v3, LISTING)
 
 static struct {
 #define X(name, parameters) int(*_Atomic name) parameters;
-    FUNCTIONS(X)
+    VT_NVML_QUERIES(X)
 #undef X
 } api;
 
@@ -38,7 +23,7 @@ void *vt_nvml_device(const char *uuid)
     if (!library)
         return NULL;
 #define X(name, parameters) api.name = (int(*) parameters)vt_symbol_in(library, #name);
-    FUNCTIONS(X)
+    VT_NVML_QUERIES(X)
 #undef X
     /* NVML counts its users, so the program's own shutdown call leaves our handles valid. */
     bool started = api.nvmlInit_v2 && api.nvmlInit_v2() == NVML_OK;
@@ -55,7 +40,7 @@ bool vt_nvml_is_virtual(void *device)
 {
     int mode = 0;
     return device && CALL(nvmlDeviceGetVirtualizationMode, device, &mode) &&
-           mode == VIRTUALIZATION_VGPU;
+           mode == NVML_VGPU_GUEST;
 }
 
 void vt_nvml_driver_version(char *version, unsigned room)
@@ -79,7 +64,8 @@ bool vt_nvml_memory(void *device, struct vt_sample *sample)
     return older.total && older.free <= older.total;
 }
 
-static void add_listing(int(*list) LISTING, void *device, struct nvml_process **all, size_t *count)
+static void add_listing(int(*list) NVML_LISTING, void *device, struct nvml_process **all,
+                        size_t *count)
 {
     unsigned room = 16, listed = 0;
     for (int result = NVML_TOO_SMALL; result == NVML_TOO_SMALL; room *= 4) {

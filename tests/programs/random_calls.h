@@ -2,7 +2,7 @@
 #define VT_RANDOM_CALLS_H
 
 /* Declares every ABI under its exported name, instead of renaming to the newest. */
-#define __CUDA_API_VERSION_INTERNAL /* NOLINT(bugprone-reserved-identifier) */
+#define __CUDA_API_VERSION_INTERNAL
 #include <cuda.h>
 #include <stdbool.h>
 
