@@ -108,6 +108,26 @@ static void two_runtimes_each_get_their_own_calls(void **state)
     assert_int_equal(number_at(report(), "devices.0.stages.unknown"), 20 * MIB);
 }
 
+static void memory_shared_by_ipc_is_its_owners(void **state)
+{
+    (void)state;
+    for (int cuda = 12; cuda <= 13; cuda++) {
+        sh_ok("rm -rf vramtrace-runs; $TRACE simgpu run --cuda %d -- " PYTHON(
+                  "import os\n"
+                  "class Handle(c.Structure): _fields_ = [(\"words\", c.c_uint64 * 8)]\n"
+                  "cuda, pointer, handle = c.CDLL(None), c.c_void_p(), Handle()\n"
+                  "assert cuda.cudaMalloc(c.byref(pointer), c.c_size_t(100 << 20)) == 0\n"
+                  "assert cuda.cudaIpcGetMemHandle(c.byref(handle), pointer) == 0\n"
+                  "if not os.fork(): os._exit(cuda.cudaIpcOpenMemHandle(c.byref(pointer), handle, "
+                  "1))\n"
+                  "assert os.wait()[1] == 0"),
+              cuda);
+        json_t *json = report();
+        assert_int_equal(number_at(json, "devices.0.stages.unknown"), 100 * MIB);
+        assert_int_equal(number_at(json, "devices.0.imported_bytes"), 100 * MIB);
+    }
+}
+
 static void other_interposers_still_run(void **state)
 {
     (void)state;
@@ -152,6 +172,7 @@ int main(void)
         TEST(tensors_take_their_bytes_from_the_segment),
         TEST(nvidias_runtime_receives_the_wrappers),
         TEST(two_runtimes_each_get_their_own_calls),
+        TEST(memory_shared_by_ipc_is_its_owners),
         TEST(other_interposers_still_run),
         TEST(random_calls_match_the_simulator),
     };
