@@ -13,6 +13,7 @@
 #define LEAST_LENGTH 1024
 #define LENGTH_STEP 128
 #define MOST_GPUS 8
+#define PINNED_ROUNDING 1.5
 
 static bool fit_utilization(const struct vllm_run *run, struct knobs *knobs)
 {
@@ -76,6 +77,19 @@ static int64_t more_gpus(const struct vllm_run *run, int64_t degree)
     return possible ? degree * 2 : degree;
 }
 
+/* Each rank pins its own share, in blocks that PyTorch rounds up. */
+static int64_t more_offload(const struct vllm_run *run, const struct knobs *knobs)
+{
+    const struct vt_host *host = &run->report->verdict.process->memory;
+    int64_t tenths = knobs->of[OFFLOAD] + 1 + knobs->of[OFFLOAD] / 50;
+    double bytes = (double)tenths / 10 * (double)VT_GIB *
+                   (double)(knobs->of[TENSOR_PARALLEL] * run->pipeline_parallel);
+    uint64_t ram = host->limit ? host->limit : host->total;
+    bool possible = bytes < (double)(run->model->weight_bytes & SIZE_MASK) &&
+                    (!ram || bytes * PINNED_ROUNDING < (double)ram);
+    return possible ? tenths : knobs->of[OFFLOAD];
+}
+
 /* The next harsher value of a knob, or the same one if there is none. */
 static int64_t harsher(const struct vllm_run *run, const struct knobs *knobs, enum knob knob)
 {
@@ -108,10 +122,7 @@ static int64_t harsher(const struct vllm_run *run, const struct knobs *knobs, en
                (model && !model->quantized && model->dtype_bytes == 2 && !knobs->of[OFFLOAD] &&
                 !report_setting(&run->report->settings, "quantization"));
     case OFFLOAD:
-        return model && !knobs->of[FP8_WEIGHTS] &&
-                       value / 10 * (int64_t)VT_GIB < (int64_t)(model->weight_bytes & SIZE_MASK)
-                   ? value + 1 + value / 50
-                   : value;
+        return model && !knobs->of[FP8_WEIGHTS] ? more_offload(run, knobs) : value;
     default:
         return value;
     }

@@ -4,6 +4,8 @@ import ctypes
 import json
 import logging
 import multiprocessing
+import os
+import signal
 import sys
 import threading
 import traceback
@@ -149,6 +151,26 @@ def in_child(method):
     child.start()
     child.join()
     print(child.pid)
+    raise RuntimeError("Engine core initialization failed")
+
+
+def illegal_access():
+    start()
+    load_weights(100 * MIB)
+    try:
+        raise RuntimeError("CUDA error: an illegal memory access was encountered")
+    except RuntimeError:
+        logging.exception("worker failed")
+
+
+def child_killed(kills):
+    if os.fork() == 0:
+        start()
+        for name in ["tree/memory.events", "tree/memory/memory.oom_control"]:
+            with open(name, "w") as events:
+                events.write(f"oom 0\noom_kill {kills}\n")
+        os.kill(os.getpid(), signal.SIGKILL)
+    os.wait()
     raise RuntimeError("Engine core initialization failed")
 
 
