@@ -119,6 +119,18 @@ struct report_growth {
 
 int64_t leak_per_minute(const struct report_growth *growth);
 
+/* Where the part of a run that is not on the card lives. */
+enum degraded_kind { DEGRADED_NOT, DEGRADED_CPU, DEGRADED_DISK, DEGRADED_SPILL };
+
+/* A reader that knows of one fills this in, and may set the verdict's evidence and culprit;
+ * advise() then names the outcome, the cause and the fixes. */
+struct report_degraded {
+    enum degraded_kind kind;
+    int64_t bytes; /* off the card, or UNKNOWN */
+    enum basis basis;
+    int64_t layers, all_layers; /* off the card, and in the model; 0 if unknown */
+};
+
 /* One that needs a person has no arguments, variables or settings. */
 struct report_fix {
     const char *summary, *cost;
@@ -140,6 +152,7 @@ struct report {
     uint64_t events;
     struct report_verdict verdict;
     struct report_growth growth;
+    struct report_degraded degraded;
     LIST(struct report_fix) fixes;          /* cheapest first */
     LIST(struct report_dead_end) dead_ends; /* tempting changes that will not help */
     struct report_settings settings;        /* the engine's, as it applied them */

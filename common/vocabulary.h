@@ -69,6 +69,8 @@ enum vt_cause {
     VT_CAUSE_NO_HEADROOM,
     VT_CAUSE_ACTIVATION_SPIKE,
     VT_CAUSE_OVERHEAD_TOO_LARGE,
+    VT_CAUSE_OFFLOAD, /* these two go with the outcome `degraded` */
+    VT_CAUSE_SPILL,
     VT_CAUSES
 };
 

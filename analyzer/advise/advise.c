@@ -11,13 +11,29 @@ static const struct engine *const engines[] = {&vllm_engine};
 const char *failed_environment(const struct report *report, const char *name)
 {
     size_t length = strlen(name);
+    if (!report->verdict.process)
+        return NULL;
     LIST_EACH (report->verdict.process->environment, entry)
         if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
             return *entry + length + 1;
     return NULL;
 }
 
-void advise(struct report *report)
+static void advise_on_degraded(struct report *report)
+{
+    bool found = report->degraded.kind || find_spill(report), fixed = false;
+    for (size_t i = 0; i < VT_COUNT(engines) && !found; i++)
+        found = engines[i]->find_offload && engines[i]->find_offload(report);
+    if (!found)
+        return;
+    explain_degraded(report);
+    for (size_t i = 0; i < VT_COUNT(engines) && !fixed; i++)
+        fixed = engines[i]->bring_back && engines[i]->bring_back(report);
+    if (!fixed)
+        any_program_bring_back(report);
+}
+
+static void advise_on_failure(struct report *report)
 {
     struct report_verdict *verdict = &report->verdict;
     if (!verdict->has_stage || !verdict->device || capacity_of(verdict->device) <= 0)
@@ -42,6 +58,15 @@ void advise(struct report *report)
     any_program_first_fixes(report, &needs);
     if (!beyond_flags && !(engine && engine->prescribe(report)))
         any_program_last_fixes(report, &needs);
+}
+
+void advise(struct report *report)
+{
+    enum vt_outcome outcome = report->verdict.outcome;
+    if (outcome == VT_OUTCOME_OK || outcome == VT_OUTCOME_RUNNING || outcome == VT_OUTCOME_DEGRADED)
+        advise_on_degraded(report);
+    else
+        advise_on_failure(report);
     if (report->fixes.count > MAX_FIXES)
         report->fixes.count = MAX_FIXES;
 }

@@ -279,7 +279,7 @@ void find_cause(struct report *report, const struct needs *needs)
         .others = bytes_or_zero(verdict->device->other_processes),
         .refused = verdict->outcome == VT_OUTCOME_REFUSED,
     };
-    for (int cause = VT_CAUSE_UNKNOWN + 1; cause < VT_CAUSES && !verdict->evidence; cause++)
+    for (int cause = VT_CAUSE_UNKNOWN + 1; cause < VT_CAUSE_OFFLOAD && !verdict->evidence; cause++)
         if ((verdict->evidence = tests[cause](&facts)))
             verdict->cause = (enum vt_cause)cause;
 }

@@ -25,6 +25,10 @@ struct engine {
     /* Both do nothing, and return false, if the run is not this engine's or says too little. */
     bool (*assess)(struct report *report, struct needs *needs);
     bool (*prescribe)(struct report *report);
+    /* Of a run that did not fail; either may be NULL. The first fills in report->degraded, and the
+     * verdict's device and evidence. The second adds the fixes that put it all on the card. */
+    bool (*find_offload)(struct report *report);
+    bool (*bring_back)(struct report *report);
 };
 
 extern const struct engine vllm_engine;
@@ -34,6 +38,11 @@ void any_program_assess(const struct report *report, struct needs *needs);
 /* Fixes that come before the engine's, and those that come after. */
 void any_program_first_fixes(struct report *report, const struct needs *needs);
 void any_program_last_fixes(struct report *report, const struct needs *needs);
+
+/* degraded.c */
+bool find_spill(struct report *report);
+void explain_degraded(struct report *report);
+void any_program_bring_back(struct report *report);
 
 /* cause.c */
 void find_cause(struct report *report, const struct needs *needs);

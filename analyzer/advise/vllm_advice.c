@@ -243,21 +243,66 @@ static void add_dead_ends(struct report *report, const struct vllm_run *run)
             "--enforce-eager", "this vLLM leaves graphs out of its budget"};
 }
 
+/* Tries the knobs before `end`. */
+static bool add_fixes(struct report *report, struct vllm_run *run, int end)
+{
+    struct knobs solutions[KNOBS];
+    size_t count = 0;
+    for (int knob = 0; knob < end; knob++)
+        count += vllm_solve(run, knob, &solutions[count]);
+    qsort_r(solutions, count, sizeof *solutions, by_cost, run);
+    for (size_t i = 0; i < count; i++)
+        if (i == 0 || dearest(run, &solutions[i]) != dearest(run, &solutions[i - 1]))
+            add_fix(report, run, &solutions[i]);
+    return count;
+}
+
 static bool prescribe(struct report *report)
 {
     struct vllm_run run;
     if (!vllm_read_run(report, &run))
         return false;
-    struct knobs solutions[KNOBS];
-    size_t count = 0;
-    for (int knob = 0; knob < KNOBS; knob++)
-        count += vllm_solve(&run, knob, &solutions[count]);
-    qsort_r(solutions, count, sizeof *solutions, by_cost, &run);
-    for (size_t i = 0; i < count; i++)
-        if (i == 0 || dearest(&run, &solutions[i]) != dearest(&run, &solutions[i - 1]))
-            add_fix(report, &run, &solutions[i]);
     add_dead_ends(report, &run);
-    return count;
+    return add_fixes(report, &run, KNOBS);
 }
 
-const struct engine vllm_engine = {assess, prescribe};
+static bool find_offload(struct report *report)
+{
+    const char *setting = report_setting(&report->settings, setting_names[OFFLOAD]);
+    double gib = setting && report_setting(&report->versions, "vllm") ? strtod(setting, NULL) : 0;
+    const struct report_device *device = report->devices.items;
+    if (!(gib > 0 && gib < 1e6) || !device || !held_by(device, VT_STAGE_WEIGHTS))
+        return false;
+    int64_t bytes = (int64_t)(gib * (double)VT_GIB) * (int64_t)report->devices.count;
+    int64_t movable = report->model ? bytes_or_zero((int64_t)report->model->weight_bytes) : bytes;
+    for (size_t i = 0; report->model && i < report->devices.count; i++)
+        movable -= held_by(&device[i], VT_STAGE_WEIGHTS);
+    report->degraded =
+        (struct report_degraded){.kind = DEGRADED_CPU,
+                                 .bytes = movable > 0 && movable < bytes ? movable : bytes,
+                                 .basis = BASIS_ESTIMATED};
+    report->verdict.device = device;
+    report->verdict.evidence = arena_format(
+        "--cpu-offload-gb %g keeps weights in host RAM, and they cross PCIe at every step.", gib);
+    return true;
+}
+
+/* Solves for the same run with all of its weights on the card. */
+static bool bring_back(struct report *report)
+{
+    struct vllm_run run;
+    if (!report->verdict.device || !vllm_read_run(report, &run))
+        return false;
+    bool offloads = run.was.of[OFFLOAD];
+    if (offloads)
+        run.weights += bytes_or_zero(report->degraded.bytes) / (int64_t)report->devices.count;
+    run.was.of[OFFLOAD] = 0;
+    if ((!offloads && vllm_fits(&run, &run.was)) || !add_fixes(report, &run, OFFLOAD))
+        return false;
+    LIST_EACH (report->fixes, fix)
+        if (offloads)
+            add_change(&run, fix, OFFLOAD, 0);
+    return true;
+}
+
+const struct engine vllm_engine = {assess, prescribe, find_offload, bring_back};

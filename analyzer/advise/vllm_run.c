@@ -176,10 +176,11 @@ bool vllm_read_run(const struct report *report, struct vllm_run *run)
      * failure in wake_up or in a reload, which has no phase of the start-up. */
     bool beyond = verdict->stage == VT_STAGE_HYBRID_STATE ||
                   (verdict->stage == VT_STAGE_SPECULATIVE && verdict->phase == VT_PHASE_LOAD) ||
-                  (run->failed == RUNNING &&
+                  (run->failed == RUNNING && !report->degraded.kind &&
                    (verdict->phase < VT_PHASE_KV_INIT || stack_has(verdict, "wake_up")));
     if (beyond || (!run->model && !run->weights_measured && !before_weights))
         return false;
-    calibrate(verdict, run);
+    if (!report->degraded.kind)
+        calibrate(verdict, run);
     return true;
 }

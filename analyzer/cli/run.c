@@ -57,8 +57,10 @@ static void report_on_failure(const char *folder, uint64_t since_us)
         return;
     if (problem || (problem = diagnose(&found, found.attempts.count, &report))) {
         cli_error("%s", problem);
-    } else if (outcome_is_failure(report.verdict.outcome)) {
-        advise(&report);
+        return;
+    }
+    advise(&report);
+    if (outcome_is_failure(report.verdict.outcome)) {
         fputc('\n', stderr);
         render_text(&report, (struct render_options){.unicode = cli_is_unicode()}, stderr);
     }

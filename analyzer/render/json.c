@@ -64,9 +64,22 @@ static json_t *dead_ends_json(const struct report *report)
     return array;
 }
 
+static const char *const bases[] = {"measured", "estimated", "at_least"};
+
+static json_t *degraded_json(const struct report_degraded *off)
+{
+    static const char *const kinds[] = {
+        [DEGRADED_CPU] = "cpu", [DEGRADED_DISK] = "disk", [DEGRADED_SPILL] = "spill"};
+    if (!off->kind)
+        return json_null();
+    return OBJECT({"kind", text(kinds[off->kind])}, {"bytes", number(off->bytes)},
+                  {"basis", text(off->bytes == UNKNOWN ? NULL : bases[off->basis])},
+                  {"layers", unless_zero((uint64_t)off->layers)},
+                  {"all_layers", unless_zero((uint64_t)off->all_layers)});
+}
+
 static json_t *verdict_json(const struct report *report)
 {
-    static const char *const bases[] = {"measured", "estimated", "at_least"};
     const struct report_verdict *verdict = &report->verdict;
     json_t *stack = json_array();
     LIST_EACH (verdict->stack, frame)
@@ -76,7 +89,8 @@ static json_t *verdict_json(const struct report *report)
         {"outcome", text(verdict->outcome ? vt_outcome_names[verdict->outcome] : NULL)},
         {"failed_stage", text(verdict->has_stage ? vt_stage_names[verdict->stage] : NULL)},
         {"phase", text(has_phase ? vt_phase_names[verdict->phase] : NULL)},
-        {"cause", text(verdict->has_stage ? vt_cause_names[verdict->cause] : NULL)},
+        {"cause",
+         text(verdict->has_stage || verdict->cause ? vt_cause_names[verdict->cause] : NULL)},
         {"culprit_stage", text(verdict->culprit ? vt_stage_names[verdict->culprit] : NULL)},
         {"device", number(verdict->device ? verdict->device->index : UNKNOWN)},
         {"pid", number(verdict->process ? verdict->process->pid : UNKNOWN)},
@@ -85,10 +99,10 @@ static json_t *verdict_json(const struct report *report)
         {"shortfall_bytes", number(verdict->shortfall)},
         {"shortfall_basis", text(verdict->shortfall == UNKNOWN ? NULL : bases[verdict->basis])},
         {"enough_bytes", number(verdict->enough)}, {"evidence", text(verdict->evidence)},
-        {"growth", growth_json(&report->growth)}, {"summary", text(summary_headline(report))},
-        {"failed_call", text(verdict->function)}, {"exception", text(verdict->exception)},
-        {"message", text(verdict->message)}, {"recovered_failures", count(verdict->recovered)},
-        {"stack", stack});
+        {"degraded", degraded_json(&report->degraded)}, {"growth", growth_json(&report->growth)},
+        {"summary", text(summary_headline(report))}, {"failed_call", text(verdict->function)},
+        {"exception", text(verdict->exception)}, {"message", text(verdict->message)},
+        {"recovered_failures", count(verdict->recovered)}, {"stack", stack});
 }
 
 static json_t *sites_json(const struct report *report, const struct report_device *device)

@@ -18,5 +18,7 @@ renderer render_json;
 /* The verdict in one sentence, and the evidence for it in one or two more (or NULL). */
 const char *summary_headline(const struct report *report);
 const char *summary_evidence(const struct report *report);
+/* What goes before a figure: "at least ". */
+const char *summary_basis(enum basis basis);
 
 #endif

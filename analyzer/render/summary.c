@@ -49,6 +49,32 @@ static const char *other_error(const struct report_verdict *verdict)
                         not_by_memory(verdict));
 }
 
+const char *summary_basis(enum basis basis)
+{
+    static const char *const qualifiers[] = {
+        [BASIS_MEASURED] = "", [BASIS_ESTIMATED] = "an estimated ", [BASIS_AT_LEAST] = "at least "};
+    return qualifiers[basis];
+}
+
+static const char *degraded(const struct report_degraded *off)
+{
+    static const char *const places[] = {
+        [DEGRADED_NOT] = "off the GPU",
+        [DEGRADED_CPU] = "offloaded to the CPU",
+        [DEGRADED_DISK] = "offloaded to disk",
+        [DEGRADED_SPILL] = "spilled to system RAM",
+    };
+    const char *amount = off->bytes > 0 ? arena_format("%s%s", summary_basis(off->basis),
+                                                       size_in_words((uint64_t)off->bytes))
+                                        : "part of the model";
+    const char *layers =
+        off->layers && off->all_layers
+            ? arena_format(" (%" PRId64 " of %" PRId64 " layers)", off->layers, off->all_layers)
+            : "";
+    return arena_format("Degraded: it runs, but slowly, with %s %s%s.", amount, places[off->kind],
+                        layers);
+}
+
 const char *summary_headline(const struct report *report)
 {
     const struct report_verdict *verdict = &report->verdict;
@@ -62,6 +88,8 @@ const char *summary_headline(const struct report *report)
     case VT_OUTCOME_REFUSED:
         return arena_format("The engine refused to start: %s.",
                             verdict->reason ? verdict->reason : "it has too little GPU memory");
+    case VT_OUTCOME_DEGRADED:
+        return degraded(&report->degraded);
     case VT_OUTCOME_HOST_OOM:
         if (!verdict->function)
             return "Killed by the kernel for lack of host RAM; this is not a shortage of GPU "

@@ -78,7 +78,7 @@ static void print_verdict(const struct page *page)
     text_paragraph(page, "", summary_headline(page->report));
     if (evidence)
         text_paragraph(page, "", evidence);
-    if (verdict->process && page->report->processes.count > 1 &&
+    if (verdict->process && !page->report->degraded.kind && page->report->processes.count > 1 &&
         (page->report->devices.count > 1 || !verdict->process->traced))
         text_paragraph(page, "", arena_format("First to fail: %s.", first_to_fail(page)));
     /* After a failed call, or beside a cause, the message only repeats the figures. */
@@ -130,7 +130,7 @@ void render_text(const struct report *report, struct render_options options, FIL
     print_verdict(&page);
     if (device)
         text_ledgers(&page, device);
-    if (report->verdict.device)
+    if (report->verdict.device || report->fixes.count)
         text_fixes(&page);
     text_failing_stack(&page);
     if (device)

@@ -9,11 +9,9 @@
 
 static const char *shortfall(const struct report_verdict *verdict)
 {
-    static const char *const qualifiers[] = {
-        [BASIS_MEASURED] = "", [BASIS_ESTIMATED] = "an estimated ", [BASIS_AT_LEAST] = "at least "};
     if (verdict->shortfall < (int64_t)VT_MIB || verdict->cause == VT_CAUSE_LEAK)
         return "";
-    return arena_format(" To finish, the run lacked %s%s.", qualifiers[verdict->basis],
+    return arena_format(" To finish, the run lacked %s%s.", summary_basis(verdict->basis),
                         size_in_words((uint64_t)verdict->shortfall));
 }
 
@@ -35,7 +33,7 @@ static void print_growth(const struct page *page)
 void text_cause(const struct page *page)
 {
     const struct report_verdict *verdict = &page->report->verdict;
-    if (!verdict->has_stage)
+    if (!verdict->has_stage && !verdict->evidence)
         return;
     text_paragraph(page, "Cause: ",
                    arena_format("%s%s",
@@ -69,7 +67,7 @@ void text_fixes(const struct page *page)
                             dead_end->reason);
     if (*list)
         text_paragraph(page, "Will not help: ", arena_format("%s.", list));
-    if (report->verdict.enough > report->verdict.device->total)
+    if (report->verdict.device && report->verdict.enough > report->verdict.device->total)
         fprintf(page->out, "As it is, the run needs a GPU of %" PRId64 " GiB to itself.\n",
                 report->verdict.enough / (int64_t)VT_GIB);
 }

@@ -76,9 +76,10 @@ static void check_fix(const struct trial *trial, json_t *fix)
                          : trial->way == SERVE   ? "\"completion_tokens\":4"
                                                  : "generated 4 tokens");
     json_t *json = report();
-    assert_verdict(json, "ok", "null", "null");
-    assert_string_equal(text_at(json, "verdict.cause"), "null");
-    assert_int_equal(json_array_size(at(json, "fixes")), 0);
+    bool offloads = json_number_value(at(fix, "settings.cpu_offload_gb")) > 0;
+    assert_verdict(json, offloads ? "degraded" : "ok", "null", "null");
+    assert_string_equal(text_at(json, "verdict.cause"), offloads ? "offload" : "null");
+    assert_int_equal(json_array_size(at(json, "fixes")) > 0, offloads);
     assert_int_equal(count_of(log, "vramtrace: "), 0);
 }
 
