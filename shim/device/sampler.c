@@ -17,10 +17,9 @@
 
 /* Threads that race to fill one in store the same values. */
 static struct card {
-    atomic_bool known;
     void *_Atomic nvml;
     atomic_int index;
-    atomic_bool unified, pageable;
+    atomic_bool known, unified, pageable;
     _Atomic uint64_t due_us;
 } cards[VT_MAX_DEVICES];
 
@@ -62,11 +61,13 @@ static struct card *identify(const struct vt_guard *guard, int device)
     char uuid[48] = "", name[128], driver[96];
     if (vt_driver_uuid(device, bytes)) {
         format_uuid(uuid, "GPU-", bytes);
-        if (!(card->nvml = vt_nvml_device(uuid))) {
+        void *nvml = vt_nvml_device(uuid);
+        if (!nvml) {
             format_uuid(uuid, "MIG-", bytes);
-            if (!(card->nvml = vt_nvml_device(uuid)))
+            if (!(nvml = vt_nvml_device(uuid)))
                 format_uuid(uuid, "GPU-", bytes);
         }
+        card->nvml = nvml;
     }
     card->index = vt_nvml_index(card->nvml);
     card->unified = vt_driver_has_attribute(device, CU_DEVICE_INTEGRATED);
