@@ -51,10 +51,13 @@ static uint64_t ranks_known_to(const struct process *process)
     return ranks > world ? ranks : world;
 }
 
-/* vLLM's forked workers take their own names only once the GPU is set up. */
 const char *case_title_of(const struct case_file *file, const struct member *member)
 {
     const struct process *child = &member->process;
+    const char *rank = fact_value(&child->environment, "RANK");
+    if (rank && child->title)
+        return arena_format("%s (rank %s)", child->title, rank);
+    /* vLLM's forked workers take their own names only once the GPU is set up. */
     LIST_EACH (file->members, other) {
         const struct process *parent = &(*other)->process;
         if (trace_is_child_of(&child->trace, &parent->trace) && !trace_used_gpu(&parent->trace) &&

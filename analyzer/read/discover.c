@@ -103,7 +103,8 @@ static bool belongs(const struct trace *trace, const struct attempt *attempt)
 {
     LIST_EACH (attempt->traces, member)
         if ((trace_was_killed(member) && trace_is_child_of(trace, member)) ||
-            (member->header.end == VT_END_EXEC && member->header.pid == trace->header.pid))
+            (member->header.end == VT_END_EXEC && member->header.pid == trace->header.pid &&
+             strcmp(member->host, trace->host) == 0))
             return true;
     return arrival_us(trace) <= attempt->end_us;
 }
@@ -166,9 +167,10 @@ const char *discover(struct discovery *found, const char *const *paths, size_t c
     if (!search.traces.count && found->warnings.count)
         return found->warnings.items[0];
     if (!search.traces.count)
-        return printable(arena_format("no trace in %s (a program leaves one only if it runs with "
-                                      "LD_PRELOAD=libvramtrace.so and uses a GPU)",
-                                      where));
+        return printable(arena_format(
+            "no trace in %s (a program leaves one only if it runs with "
+            "LD_PRELOAD=libvramtrace.so and uses a GPU; on Ray, set that before `ray start`)",
+            where));
     group(&search);
     return NULL;
 }

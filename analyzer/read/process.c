@@ -63,7 +63,10 @@ static void take_fact(struct process *process, const struct vt_event *event)
         process->visible_gpus = (int)(event->fact.number & 0xffff);
         break;
     case VT_FACT_TITLE:
-        process->title = text;
+        if (process->position >= process->title_position) { /* a replay may stop early */
+            process->title = text;
+            process->title_position = process->position;
+        }
         break;
     case VT_FACT_PYTHON:
         process->python = text;

@@ -19,6 +19,7 @@ struct process {
     /* These only accumulate, and survive a rewind. */
     struct vt_stacks stacks;
     const char *command, *title, *python;
+    uint64_t title_position;
     struct strings environment, blind_spots;
     struct strings settings, versions; /* NAME=VALUE */
     int visible_gpus;

@@ -121,6 +121,9 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 
 CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer)
 {
-    *can = 0;
+    ENTER();
+    TRY(device_check(device));
+    TRY(device_check(peer));
+    *can = device != peer;
     return CUDA_SUCCESS;
 }

@@ -186,6 +186,16 @@ nvml_result nvmlDeviceGetVirtualizationMode(nvml_device device, int *mode)
     return find_card(device, &index);
 }
 
+/* The cards share a PCIe bus, with no NVLink. */
+nvml_result nvmlDeviceGetP2PStatus(nvml_device device, nvml_device peer, int capability,
+                                   int *status)
+{
+    enum { NVLINK = 2, STATUS_OK = 0, STATUS_NOT_SUPPORTED = 5 };
+    int index;
+    *status = capability == NVLINK ? STATUS_NOT_SUPPORTED : STATUS_OK;
+    return find_card(peer, &index) ? NVML_INVALID_ARGUMENT : find_card(device, &index);
+}
+
 /* PyTorch insists that these exist. */
 #define UNSUPPORTED(name)          \
     nvml_result name(void)         \
