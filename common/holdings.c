@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+/* What the driver rounds physical memory up to. */
+#define PAGE_BYTES (2 * VT_MIB)
+
 struct range {
     uint64_t start, end;
     const struct vt_block *block;
@@ -48,10 +51,13 @@ static int by_start(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static void collect_ranges(struct sharing *sharing)
+static bool collect_ranges(struct sharing *sharing)
 {
     const struct vt_ledger *ledger = sharing->ledger;
-    struct range *next = sharing->ranges;
+    struct range *next = calloc(ledger->blocks.count + ledger->mappings.count + 1, sizeof *next);
+    if (!next)
+        return false;
+    sharing->ranges = next;
     const struct vt_block *block;
     VT_MAP_EACH (&ledger->blocks, block)
         if (block->kind == VT_BLOCK_DEVICE)
@@ -63,6 +69,7 @@ static void collect_ranges(struct sharing *sharing)
             *next++ = (struct range){mapping->address, mapping->address + mapping->size, block};
     sharing->range_count = (size_t)(next - sharing->ranges);
     qsort(sharing->ranges, sharing->range_count, sizeof *next, by_start);
+    return true;
 }
 
 static size_t first_range_past(const struct sharing *sharing, uint64_t address)
@@ -129,12 +136,10 @@ bool vt_holdings_visit(const struct vt_ledger *ledger, vt_holding_visitor *visit
         .ledger = ledger,
         .visit = visit,
         .context = context,
-        .ranges = calloc(ledger->blocks.count + ledger->mappings.count + 1, sizeof(struct range)),
         .taken = calloc(ledger->blocks.capacity + 1, sizeof(uint64_t)),
     };
-    bool possible = sharing.ranges && sharing.taken;
+    bool possible = sharing.taken && collect_ranges(&sharing);
     if (possible) {
-        collect_ranges(&sharing);
         const struct vt_tensor *tensor;
         VT_MAP_EACH (&ledger->tensors, tensor)
             share_tensor(&sharing, tensor);
@@ -150,6 +155,42 @@ bool vt_holdings_visit(const struct vt_ledger *ledger, vt_holding_visitor *visit
     free(sharing.ranges);
     free(sharing.taken);
     return possible;
+}
+
+static bool has_memory(const struct sharing *sharing, const struct vt_tensor *tensor)
+{
+    size_t i = first_range_past(sharing, tensor->address);
+    return i < sharing->range_count && sharing->ranges[i].start <= tensor->address;
+}
+
+/* A failed call names only a size. It is for a tensor that would fill it, or else for several that
+ * share it. Memory comes back in the order of its first use, which is also the order of sites. */
+static uint64_t site_to_restore(const struct sharing *sharing, const struct vt_failure *failure)
+{
+    uint64_t filling = UINT64_MAX, fitting = UINT64_MAX;
+    const struct vt_tensor *tensor;
+    VT_MAP_EACH (&sharing->ledger->tensors, tensor) {
+        if (tensor->device != failure->device || tensor->size > failure->size ||
+            has_memory(sharing, tensor))
+            continue;
+        fitting = least(fitting, tensor->site);
+        if (failure->size - tensor->size < PAGE_BYTES)
+            filling = least(filling, tensor->site);
+    }
+    return filling == UINT64_MAX ? fitting : filling;
+}
+
+struct vt_tags vt_holdings_failure_tags(const struct vt_ledger *ledger,
+                                        const struct vt_failure *failure)
+{
+    struct vt_tags tags = vt_ledger_tags(ledger, failure->kind, failure->site, failure->flags);
+    struct sharing sharing = {.ledger = ledger};
+    if (tags.restores && failure->kind == VT_BLOCK_PHYSICAL && collect_ranges(&sharing)) {
+        tags.stage = vt_stacks_site(ledger->stacks, site_to_restore(&sharing, failure))->tags.stage;
+        tags.allocator = false; /* nothing will retry it */
+        free(sharing.ranges);
+    }
+    return tags;
 }
 
 struct sum {

@@ -32,4 +32,9 @@ bool vt_holdings_visit(const struct vt_ledger *ledger, vt_holding_visitor *visit
 /* Adds one device's holdings to `totals`. */
 bool vt_holdings_sum(const struct vt_ledger *ledger, unsigned device, uint64_t totals[VT_ACCOUNTS]);
 
+/* The stage and phase of a failure: those of vt_ledger_tags, but a call that `restores` memory has
+ * one stack for every stage, so it takes the stage of the tensor that the memory was for. */
+struct vt_tags vt_holdings_failure_tags(const struct vt_ledger *ledger,
+                                        const struct vt_failure *failure);
+
 #endif

@@ -56,7 +56,14 @@ struct vt_tags vt_tags_nest(struct vt_tags outer, struct vt_tags inner)
         inner.phase_rank = outer.phase_rank;
     }
     inner.allocator |= outer.allocator;
+    inner.restores |= outer.restores;
     return inner;
+}
+
+bool vt_rule_matches_frame(const struct vt_rule *rule, bool python, const char *place,
+                           const char *name)
+{
+    return matches(rule, python ? VT_RULE_PYTHON : VT_RULE_NATIVE, place, name);
 }
 
 struct vt_tags vt_rules_tag(const struct vt_rules *rules, bool python, const char *place,
@@ -65,11 +72,15 @@ struct vt_tags vt_rules_tag(const struct vt_rules *rules, bool python, const cha
     struct vt_tags tags = {0};
     for (size_t i = 0; i < rules->count; i++) {
         const struct vt_rule *rule = &rules->items[i];
-        if (!matches(rule, python ? VT_RULE_PYTHON : VT_RULE_NATIVE, place, name))
+        if (!vt_rule_matches_frame(rule, python, place, name))
             continue;
         /* Within one frame the earlier rule plays the inner one, and so wins ties. */
         tags = vt_tags_nest(rule->tags, tags);
         tags.plumbing |= rule->tags.plumbing;
+        if (!tags.recast_from) {
+            tags.recast_from = rule->tags.recast_from;
+            tags.recast_to = rule->tags.recast_to;
+        }
     }
     return tags;
 }

@@ -16,7 +16,10 @@ struct vt_tags {
     uint8_t stage, stage_rank;
     uint8_t phase, phase_rank;
     bool allocator; /* a caching allocator, which hands out parts of what it takes */
+    bool restores;  /* maps memory back under tensors that lost theirs */
     bool plumbing;  /* of a single frame: too general to name a call site after */
+    /* Of a single frame: in a process that reaches it, one stage stands for another. */
+    uint8_t recast_from, recast_to;
 };
 
 enum vt_rule_kind {
@@ -38,6 +41,8 @@ struct vt_rule {
     struct vt_tags tags;
     enum vt_outcome outcome;
     const char *says; /* of an error: what happened, in the report's words */
+    const char *note; /* of a frame: a limit of the report on any process that reaches it, */
+    uint8_t unless;   /* unless some stack has this stage */
 };
 
 struct vt_rules {
@@ -60,6 +65,8 @@ void vt_rules_free(struct vt_rules *rules);
 /* `*` matches any run of characters and `|` separates alternatives. */
 bool vt_glob(const char *pattern, const char *text);
 
+bool vt_rule_matches_frame(const struct vt_rule *rule, bool python, const char *place,
+                           const char *name);
 struct vt_tags vt_rules_tag(const struct vt_rules *rules, bool python, const char *place,
                             const char *name);
 /* The first rule of `kind` that matches, or NULL. `second` is NULL for one-pattern kinds. */

@@ -33,6 +33,23 @@ static char *next_word(char **line, const char **reason)
 
 /* These return the reason why the text is wrong, or NULL. */
 
+static const char *parse_stage(const char *name, uint8_t *stage)
+{
+    int index = vt_word_index(vt_stage_names, VT_STAGES, name);
+    if (index <= 0)
+        return "unknown stage";
+    *stage = (uint8_t)index;
+    return NULL;
+}
+
+static const char *parse_recast(struct vt_tags *tags, char *to)
+{
+    const char *reason = parse_stage(strsep(&to, ":"), &tags->recast_from);
+    if (!to)
+        return "recast takes two stages, as in recast=kv_cache:hybrid_state";
+    return reason ? reason : parse_stage(to, &tags->recast_to);
+}
+
 static const char *parse_tag(struct vt_rule *rule, char *word, int *rank)
 {
     char *value = word;
@@ -42,13 +59,19 @@ static const char *parse_tag(struct vt_rule *rule, char *word, int *rank)
         rule->tags.allocator = true;
     } else if (!value && strcmp(key, "plumbing") == 0) {
         rule->tags.plumbing = true;
+    } else if (!value && strcmp(key, "restores") == 0) {
+        rule->tags.restores = true;
     } else if (!value) {
         if ((*rank = vt_word_index(rank_names, VT_COUNT(rank_names), key)) <= 0)
             return "unknown tag";
     } else if (strcmp(key, "stage") == 0) {
-        if ((index = vt_word_index(vt_stage_names, VT_STAGES, value)) <= 0)
-            return "unknown stage";
-        rule->tags.stage = (uint8_t)index;
+        return parse_stage(value, &rule->tags.stage);
+    } else if (strcmp(key, "recast") == 0) {
+        return parse_recast(&rule->tags, value);
+    } else if (strcmp(key, "note") == 0) {
+        rule->note = value;
+    } else if (strcmp(key, "unless") == 0) {
+        return parse_stage(value, &rule->unless);
     } else if (strcmp(key, "phase") == 0) {
         if ((index = vt_word_index(vt_phase_names, VT_PHASES, value)) <= 0)
             return "unknown phase";

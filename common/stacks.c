@@ -76,6 +76,8 @@ static bool define_frame(struct vt_stacks *stacks, const struct vt_event *event)
         frame->name = name ? name : "";
     }
     frame->tags = vt_rules_tag(stacks->rules, frame->python, frame->place, frame->name);
+    if (frame->tags.recast_from)
+        stacks->recast[frame->tags.recast_from] = frame->tags.recast_to;
     return true;
 }
 
@@ -100,6 +102,8 @@ static bool define_site(struct vt_stacks *stacks, const struct vt_event *event)
     site->native = (uint32_t)event->site.native;
     site->tags = vt_tags_nest(vt_stacks_node(stacks, site->python)->tags,
                               vt_stacks_node(stacks, site->native)->tags);
+    if (stacks->recast[site->tags.stage])
+        site->tags.stage = stacks->recast[site->tags.stage];
     return true;
 }
 

@@ -41,6 +41,7 @@ struct vt_stacks {
     vt_namer *namer;
     void *namer_context;
     struct vt_table strings, frames, nodes, sites;
+    uint8_t recast[VT_STAGES]; /* what each stage now stands for; 0 for itself */
 };
 
 /* Takes a definition record and ignores any other. False when memory runs out or an id is bad. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/words.h"
+#include "common/holdings.h"
 
 #define SECOND UINT64_C(1000000)
 /* Other threads keep allocating for a moment while a process dies. */
@@ -40,7 +41,7 @@ static void on_failure(struct fate *fate, const struct process *process,
                               : failure->flags & VT_ADDRESSES      ? VT_OUTCOME_OTHER_ERROR
                                                                    : VT_OUTCOME_HOST_OOM;
     struct incident incident = incident_now(process, outcome, failure->site);
-    incident.tags = vt_ledger_tags(&process->ledger, failure->kind, failure->site, failure->flags);
+    incident.tags = vt_holdings_failure_tags(&process->ledger, failure);
     incident.failure = *failure;
     if (failure->flags & VT_FINAL && !fate->memory.went_on &&
         !(fate->memory.failure.flags & VT_FINAL))

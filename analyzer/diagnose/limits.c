@@ -30,11 +30,40 @@ static bool is_mostly_outside_python(const struct vt_ledger *ledger)
     return bytes[false] > bytes[true];
 }
 
+static bool reaches_frame(const struct vt_stacks *stacks, const struct vt_rule *rule)
+{
+    for (size_t id = 1; id < stacks->frames.capacity; id++) {
+        const struct vt_frame *frame = vt_stacks_frame(stacks, id);
+        if (vt_rule_matches_frame(rule, frame->python, frame->place, frame->name))
+            return true;
+    }
+    return false;
+}
+
+static bool reaches_stage(const struct vt_stacks *stacks, enum vt_stage stage)
+{
+    for (size_t id = 1; id < stacks->sites.capacity; id++)
+        if (vt_stacks_site(stacks, id)->tags.stage == stage)
+            return true;
+    return false;
+}
+
+static void add_rule_notes(const struct vt_stacks *stacks, struct strings *limits)
+{
+    for (size_t i = 0; i < stacks->rules->count; i++) {
+        const struct vt_rule *rule = &stacks->rules->items[i];
+        if (rule->note && reaches_frame(stacks, rule) &&
+            !(rule->unless && reaches_stage(stacks, rule->unless)))
+            strings_add_once(limits, printable(rule->note));
+    }
+}
+
 static void add_process_limits(const struct member *member, struct strings *limits)
 {
     const struct process *process = &member->process;
     LIST_EACH (process->blind_spots, sentence)
         strings_add_once(limits, *sentence);
+    add_rule_notes(&process->stacks, limits);
     if (!vt_ledger_sees_tensors(&process->ledger) && holds_allocator_blocks(&process->ledger))
         strings_add_once(limits, "PyTorch reported no tensors, so each of its segments counts "
                                  "under the stage that first asked for it, used or not.");

@@ -1,5 +1,6 @@
 #include "shim/device/failures.h"
 
+#include "common/holdings.h"
 #include "shim/device/driver.h"
 #include "shim/device/host.h"
 #include "shim/device/sampler.h"
@@ -31,7 +32,7 @@ void vt_failures_allocation(const struct vt_guard *guard, struct vt_failure fail
     struct vt_locked locked = vt_lock(guard);
     vt_journal_record(locked, &(struct vt_event){VT_FAILURE, .failure = failure, .text = function});
     const struct vt_ledger *ledger = vt_journal_ledger(locked);
-    struct vt_tags tags = vt_ledger_tags(ledger, failure.kind, failure.site, failure.flags);
+    struct vt_tags tags = vt_holdings_failure_tags(ledger, &failure);
     /* PyTorch empties its cache and tries again; it reports the failure if that does not help. */
     bool will_retry =
         tags.allocator && !(failure.flags & VT_FINAL) && vt_ledger_sees_tensors(ledger);
