@@ -73,10 +73,7 @@ static void a_healthy_run_matches_vllms_log(void **state)
     assert_outcome(json, "ok");
     assert_int_equal(count_of(result.out, "vramtrace: "), 0);
 
-    /* The new release sizes its cache after warm-up; its earlier figure is an estimate. */
-    int64_t cache = is_release("new")
-                        ? logged_gib(strstr(result.out, "Extended KV cache to"), " blocks (")
-                        : logged_gib(result.out, "Available KV cache memory: ");
+    int64_t cache = logged_kv_cache(result.out);
     int64_t weights = logged_gib(result.out, "Model loading took ");
     print_message("vLLM logs weights %.3f, KV cache %.3f GiB; reported: %s\n",
                   (double)weights / GIB, (double)cache / GIB, json_dumps(stages, 0));

@@ -31,6 +31,13 @@ int64_t logged_gib(const char *log, const char *label)
     return (int64_t)(strtod(after_last(log, label), NULL) * (double)GIB);
 }
 
+int64_t logged_kv_cache(const char *log)
+{
+    /* The new release sizes its cache after warm-up; its earlier figure is an estimate. */
+    return is_release("new") ? logged_gib(after_last(log, "Extended KV cache to"), " blocks (")
+                             : logged_gib(log, "Available KV cache memory: ");
+}
+
 int64_t printed_number(const char *output, const char *label)
 {
     return strtoll(after_last(output, label), NULL, 10);

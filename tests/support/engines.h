@@ -22,6 +22,8 @@ struct result run_engine(const char *environment, const char *simgpu_options, co
 
 /* The number after the last `label` in a log, which is in GiB, as bytes. */
 int64_t logged_gib(const char *log, const char *label);
+/* The size that vLLM says it chose for its KV cache. */
+int64_t logged_kv_cache(const char *log);
 /* The number after `label` in a workload's output. */
 int64_t printed_number(const char *output, const char *label);
 

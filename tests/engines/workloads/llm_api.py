@@ -7,6 +7,7 @@ PROMPT_LOGPROBS asks for its log probabilities.
 import os
 import sys
 
+import torch
 from vllm import LLM, EngineArgs, SamplingParams
 
 try:
@@ -14,16 +15,21 @@ try:
 except ImportError:
     from vllm.utils import FlexibleArgumentParser
 
+# cuDNN cannot run on the simulator. Without it, PyTorch convolves images with cuBLAS.
+torch.backends.cudnn.enabled = False
 
-def main():
+
+def build_llm(usage):
     if len(sys.argv) < 2:
-        sys.exit(__doc__)
+        sys.exit(usage)
     parser = EngineArgs.add_cli_args(FlexibleArgumentParser())
     # Pass on only what the flags change: LLM(...) has defaults of its own.
     defaults = vars(parser.parse_args([]))
     given = vars(parser.parse_args(["--model", *sys.argv[1:]]))
-    llm = LLM(**{name: value for name, value in given.items() if value != defaults[name]})
+    return LLM(**{name: value for name, value in given.items() if value != defaults[name]})
 
+
+def generate(llm):
     sampling = SamplingParams(max_tokens=4, ignore_eos=True, detokenize=False)
     prompt = [1] * int(os.environ.get("PROMPT_TOKENS", "4"))
     if "PROMPT_LOGPROBS" in os.environ:
@@ -33,4 +39,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    generate(build_llm(__doc__))
