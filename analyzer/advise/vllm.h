@@ -68,6 +68,7 @@ bool vllm_read_run(const struct report *report, struct vllm_run *run);
 /* vllm_budget.c */
 struct outlook {
     int64_t weights, adapters, graphs, transient, budget, kv_room, kv_needed;
+    int64_t kv_estimate;     /* the room as it looks after the profile run */
     int64_t lack[HURDLES];   /* negative where there is room to spare */
     int64_t margin[HURDLES]; /* the room that a fix should leave */
 };

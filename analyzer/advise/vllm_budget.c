@@ -23,6 +23,8 @@
 #define NCCL_BYTES GIB
 /* What an extensible cache always leaves free: this, or three quarters of the largest step. */
 #define EXTENSIBLE_FLOOR GIB
+/* Besides that it keeps what warm-up made PyTorch reserve, which small batches do not shrink. */
+#define WARMUP_BYTES (576 * MIB)
 
 static int64_t larger(int64_t a, int64_t b)
 {
@@ -234,14 +236,15 @@ struct outlook vllm_outlook(const struct vllm_run *run, const struct knobs *knob
     int64_t beside_weights = outlook.adapters + fixed_bytes(run, knobs);
     int64_t resident = outlook.weights + beside_weights;
     int64_t profiled = with_slack(run, outlook.transient);
-    int64_t budgeted_graphs = run->budgets_graphs || run->extensible ? outlook.graphs : 0;
+    int64_t counted = resident + run->unexplained[KV_CHECK];
 
-    outlook.kv_room = outlook.budget - resident - outlook.transient - budgeted_graphs;
+    outlook.kv_room = outlook.kv_estimate =
+        outlook.budget - counted - outlook.transient -
+        (run->budgets_graphs && !run->extensible ? outlook.graphs : 0);
     if (run->extensible)
         outlook.kv_room =
             smaller(outlook.budget, room - larger(EXTENSIBLE_FLOOR, outlook.transient / 4 * 3)) -
-            resident - profiled - budgeted_graphs;
-    outlook.kv_room -= run->unexplained[KV_CHECK];
+            counted - larger(profiled, WARMUP_BYTES) - outlook.graphs;
     if (knobs->of[KV_BYTES])
         outlook.kv_room = knobs->of[KV_BYTES];
     int64_t checked = outlook.kv_room;

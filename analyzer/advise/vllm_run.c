@@ -140,6 +140,16 @@ static int64_t quoted_bytes(const char *message, const char *label)
     return gib >= 0 && gib < 1e6 ? (int64_t)(gib * (double)VT_GIB) : UNKNOWN;
 }
 
+/* An extensible cache is checked twice: after the profile run, and after warm-up. */
+static int64_t checked_room(const struct report_verdict *verdict, const struct vllm_run *run)
+{
+    struct outlook outlook = vllm_outlook(run, &run->was);
+    return run->extensible && !run->was.of[KV_BYTES] &&
+                   !verdict->device->peaks[VT_PHASE_WARMUP].driver_bytes
+               ? outlook.kv_estimate
+               : outlook.kv_room;
+}
+
 /* The run did fail, and vLLM may have said by how much: the arithmetic must not be kinder. */
 static void calibrate(const struct report_verdict *verdict, struct vllm_run *run)
 {
@@ -151,10 +161,10 @@ static void calibrate(const struct report_verdict *verdict, struct vllm_run *run
         if (llabs(vllm_outlook(run, &run->was).kv_needed - needed) >
             needed / 20 + 8 * (int64_t)VT_MIB)
             run->token_bytes = needed / run->was.of[LENGTH] + 1;
-        run->unexplained[KV_CHECK] = vllm_outlook(run, &run->was).kv_room - room;
+        run->unexplained[KV_CHECK] = checked_room(verdict, run) - room;
     } else if (run->failed == KV_CHECK && verdict->stage == VT_STAGE_KV_CACHE && verdict->message &&
                strstr(verdict->message, "No available memory")) {
-        run->unexplained[KV_CHECK] = positive(vllm_outlook(run, &run->was).kv_room);
+        run->unexplained[KV_CHECK] = positive(checked_room(verdict, run));
     } else if (verdict->function) {
         least =
             positive(bytes_or_zero(verdict->requested) - bytes_or_zero(verdict->device->free)) + 1;
