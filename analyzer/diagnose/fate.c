@@ -5,13 +5,10 @@
 #include "analyzer/words.h"
 #include "common/holdings.h"
 
-#define SECOND UINT64_C(1000000)
 /* Other threads keep allocating for a moment while a process dies. */
 #define OTHER_THREADS_US (2 * SECOND)
 /* Clean-up code may allocate between a failure and the report of its exception. */
 #define UNWINDING_US (5 * SECOND)
-/* An end that comes later than this after a failure has another reason. */
-#define AFTERMATH_US (60 * SECOND)
 
 static struct incident incident_now(const struct process *process, enum vt_outcome outcome,
                                     uint64_t site)

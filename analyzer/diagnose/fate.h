@@ -9,6 +9,9 @@
 #include "analyzer/read/process.h"
 
 #define RECENT_FAILURES 16
+#define SECOND UINT64_C(1000000)
+/* An end that comes later than this after a failure has another reason. */
+#define AFTERMATH_US (60 * SECOND)
 
 /* A point in a process's trace. */
 struct moment {

@@ -57,16 +57,26 @@ static uint64_t time_of(const struct member *member)
                                          : trace_end_us(&member->process.trace);
 }
 
+static bool explains(const struct incident *memory, const struct incident *heard)
+{
+    if (!memory->outcome || memory->moment.time_us > heard->moment.time_us)
+        return false;
+    if (heard->outcome == VT_OUTCOME_OOM)
+        return memory->function &&
+               (memory->exception || memory->failure.flags & VT_FINAL || !memory->went_on);
+    /* Ray wraps a worker's exception in one that does not say what it is about. */
+    return memory->exception && !memory->went_on &&
+           heard->moment.time_us - memory->moment.time_us < AFTERMATH_US;
+}
+
 /* A worker may report its out-of-memory to its parent and wait, or carry on, until it is told to
  * stop. If the parent dies of that report, the worker's failure was fatal after all. */
 static void blame_the_source(struct case_file *file)
 {
-    uint64_t heard_us = file->incident->moment.time_us;
     struct member *source = NULL;
     LIST_EACH (file->members, member) {
         const struct incident *memory = &(*member)->fate.memory;
-        if (memory->function && memory->moment.time_us <= heard_us &&
-            (memory->exception || memory->failure.flags & VT_FINAL || !memory->went_on) &&
+        if (trace_used_gpu(&(*member)->process.trace) && explains(memory, file->incident) &&
             (!source || memory->moment.time_us < source->fate.memory.moment.time_us))
             source = *member;
     }
@@ -74,7 +84,7 @@ static void blame_the_source(struct case_file *file)
         file->culprit = source;
         file->incident = &source->fate.memory;
         source->fate.outcome = file->incident->outcome;
-        source->fate.recovered--;
+        source->fate.recovered -= source->fate.recovered > 0;
     }
 }
 
@@ -111,7 +121,7 @@ void case_decide(struct case_file *file)
         return;
     if (file->culprit->fate.incident.outcome)
         file->incident = &file->culprit->fate.incident;
-    if (best == SECOND_HAND_OOM && file->incident)
+    if ((best == SECOND_HAND_OOM || best == BYSTANDER_ERROR) && file->incident)
         blame_the_source(file);
     if (best == KILL && kernel_killed(file, &file->culprit->process))
         file->culprit->fate.outcome = VT_OUTCOME_HOST_OOM;

@@ -48,6 +48,26 @@ static void the_parents_trace_alone_clears_nobody(void **state)
     assert_true(has_limit(report(), "left a trace"));
 }
 
+static json_t *report_while_worker_lives(const char *work)
+{
+    sh("rm -rf vramtrace-runs down; $TRACE " PYTHON_HOST " outlived %s", work);
+    json_t *json = report();
+    sh("touch down; for trace in vramtrace-runs/*/*.vrt; do flock -s $trace true; done");
+    assert_string_equal(text_at(json, "processes.0.end"), "running");
+    return json;
+}
+
+static void a_worker_may_outlive_the_driver_that_it_brought_down(void **state)
+{
+    (void)state;
+    json_t *json = report_while_worker_lives("swallowed");
+    assert_verdict(json, "oom", "kv_cache", "kv_init");
+    assert_int_equal(number_at(json, "verdict.pid"), number_at(json, "processes.0.pid"));
+    assert_int_equal(number_at(json, "verdict.recovered_failures"), 0);
+
+    assert_outcome(report_while_worker_lives("recovered"), "other_error");
+}
+
 static void a_kill_from_a_shell_is_no_dismissal(void **state)
 {
     (void)state;
@@ -83,6 +103,7 @@ int main(void)
         TEST(parallel_sizes_multiply),
         TEST(one_process_may_be_every_rank),
         TEST(the_parents_trace_alone_clears_nobody),
+        TEST(a_worker_may_outlive_the_driver_that_it_brought_down),
         TEST(a_kill_from_a_shell_is_no_dismissal),
         TEST(a_worker_kept_idle_belongs_to_the_later_attempt),
     };

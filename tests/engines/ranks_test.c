@@ -130,16 +130,36 @@ static void data_parallel_ranks_share_one_report(void **state)
 }
 
 /* The recipe of docs/clusters.md: the preload and the run's name are set before `ray start`. */
+static struct result run_on_ray(const char *simgpu_options, const char *flags)
+{
+    struct result result = run_engine(
+        "VRAMTRACE_RUN=job", simgpu_options,
+        format_text(WORKLOADS "on_ray 2 " LLM " -tp 2 --distributed-executor-backend ray %s",
+                    flags));
+    /* Workers outlive the cluster for a moment. Each keeps its trace locked until it ends. */
+    sh("for trace in vramtrace-runs/job/*.vrt; do flock -s $trace true; done");
+    return result;
+}
+
 static void ray_passes_the_preload_to_its_workers(void **state)
 {
     (void)state;
-    struct result result =
-        run_engine("VRAMTRACE_RUN=job", TWO_GPUS,
-                   WORKLOADS "on_ray 2 " LLM " -tp 2 --distributed-executor-backend ray");
-    assert_contains(result.out, "generated 4 tokens");
+    assert_contains(run_on_ray(TWO_GPUS, "").out, "generated 4 tokens");
     json_t *json = report();
     assert_healthy(json);
     assert_contains(text_at(json, "processes.0.title"), "ray::");
+}
+
+/* Only GPU 0 has room for the cache. */
+static void a_ray_worker_runs_out(void **state)
+{
+    (void)state;
+    struct result result =
+        run_on_ray(TWO_GPUS " --neighbour 1:400", "--kv-cache-memory-bytes 6200000000");
+    json_t *json = report();
+    assert_contains(result.out, "RayTaskError(OutOfMemoryError)");
+    assert_verdict(json, "oom", "kv_cache", "kv_init");
+    assert_neighbour_on_gpu_1_only(json, 400 * MIB);
 }
 
 static void torchrun_ranks_are_told_apart(void **state)
@@ -181,6 +201,7 @@ int main(void)
         TEST(data_parallel_ranks_share_one_report),
         TEST(nccl_may_be_what_runs_out),
         TEST(ray_passes_the_preload_to_its_workers),
+        TEST(a_ray_worker_runs_out),
     };
     if (getenv("ONLY"))
         cmocka_set_test_filter(getenv("ONLY"));

@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import threading
+import time
 import traceback
 
 MIB = 1 << 20
@@ -144,6 +145,20 @@ def dismissal():
     worker.start()
     ready.wait(60)
     worker.kill()
+
+
+def outlived(work):
+    """As on Ray: the worker logs its failure, and is still there after its driver has died."""
+    failed, tell = os.pipe()
+    if os.fork() == 0:
+        globals()[work]()
+        os.write(tell, b".")
+        for _ in range(6000):
+            if not os.path.exists("down"):
+                time.sleep(0.01)
+        os._exit(0)
+    os.read(failed, 1)
+    raise RuntimeError("a task failed")
 
 
 def in_child(method):
