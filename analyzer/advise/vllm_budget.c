@@ -179,8 +179,11 @@ static int64_t kv_needed(const struct vllm_run *run, const struct knobs *knobs)
     return larger(scaled(vllm_token_bytes(run, knobs), knobs->of[LENGTH], 1), 1);
 }
 
+/* Beside an extensible cache PyTorch is capped, and so reuses its gaps instead of growing. */
 static int64_t with_slack(const struct vllm_run *run, int64_t transient)
 {
+    if (run->extensible)
+        return transient;
     return transient + (run->transient_measured
                             ? scaled(run->transient_slack, transient, run->transient)
                             : transient / 8);
@@ -209,17 +212,21 @@ static void set_margins(const struct vllm_run *run, const struct knobs *knobs,
     doubt += same_step ? 0 : outlook->transient / 4;
     doubt += run->loaded ? 0 : outlook->adapters / 8;
     int64_t graphs = run->graphs_measured ? 0 : outlook->graphs / 2;
+    /* The driver loads kernels and grows thread stacks as the run goes on. */
+    int64_t overheads = larger(64 * MIB, smaller(run->capacity / 128, 512 * MIB));
     bool graphs_in_budget = run->budgets_graphs || run->extensible;
 
     outlook->margin[FREE_AT_START] = 64 * MIB;
-    outlook->margin[LOADING] = 128 * MIB + doubt;
+    outlook->margin[LOADING] = overheads + doubt;
     outlook->margin[KV_CHECK] = 16 * MIB + outlook->kv_needed / 64;
     if (!knobs->of[KV_BYTES])
         outlook->margin[KV_CHECK] += doubt + (graphs_in_budget ? graphs : 0);
     /* Only the start of a spike was seen. */
-    outlook->margin[RUNNING] =
-        128 * MIB + graphs + run->spike +
-        (knobs->of[KV_BYTES] || knobs->of[KV_BLOCKS] ? doubt : outlook->transient / 8);
+    outlook->margin[RUNNING] = overheads + run->spike;
+    if (knobs->of[KV_BYTES] || knobs->of[KV_BLOCKS])
+        outlook->margin[RUNNING] += doubt + graphs;
+    else if (!run->extensible) /* a budget absorbs all but the gaps and the graphs */
+        outlook->margin[RUNNING] += graphs + (same_step ? 0 : outlook->transient / 8);
 }
 
 struct outlook vllm_outlook(const struct vllm_run *run, const struct knobs *knobs)

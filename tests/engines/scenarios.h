@@ -106,7 +106,7 @@ static const struct scenario scenarios[] = {
      "ValueError: Free memory on device", "refused context startup no_headroom kv_cache"},
     {"old", "blocks", "", "mistral-7b", EAGER "--num-gpu-blocks-override 8000",
      "in _allocate_kv_cache", "oom kv_cache kv_init kv_too_large kv_cache"},
-    {"old", "huge_batch", "", "llama-3-8b", EAGER "--max-num-batched-tokens 57344",
+    {"old", "huge_batch", "", "llama-3-8b", EAGER "--max-num-batched-tokens 65536",
      "No available memory for the cache blocks", "refused kv_cache kv_init kv_starved activations"},
     {"old", "adapters", "", "llama-3-8b", EAGER "--enable-lora --max-loras 32 --max-lora-rank 128",
      "in create_lora_weights", "oom adapters load overhead_too_large adapters"},
