@@ -38,3 +38,9 @@ const char *plural(uint64_t count, const char *one, const char *many)
 {
     return arena_format("%" PRIu64 " %s", count, count == 1 ? one : many);
 }
+
+const char *with_commas(uint64_t number)
+{
+    return number < 1000 ? arena_format("%" PRIu64, number)
+                         : arena_format("%s,%03" PRIu64, with_commas(number / 1000), number % 1000);
+}

@@ -10,6 +10,9 @@ const char *size_in_words(uint64_t bytes);
 /* A copy that is valid UTF-8 and has no control characters: traces come from strangers. */
 const char *printable(const char *text);
 
+/* "131,072". */
+const char *with_commas(uint64_t number);
+
 const char *plural(uint64_t count, const char *one, const char *many);
 
 #endif

@@ -49,8 +49,11 @@ static int64_t scaled(int64_t bytes, int64_t now, int64_t before)
 static struct model_plan plan_of(const struct vllm_run *run, const struct knobs *knobs)
 {
     return (struct model_plan){(uint64_t)knobs->of[TENSOR_PARALLEL],
-                               (uint64_t)run->pipeline_parallel, (double)knobs->of[FP8_CACHE],
-                               (uint64_t)knobs->of[BATCH_TOKENS]};
+                               (uint64_t)run->pipeline_parallel,
+                               (double)knobs->of[FP8_CACHE],
+                               (uint64_t)knobs->of[BATCH_TOKENS],
+                               (uint64_t)run->block_tokens,
+                               model_is_early_vllm(report_setting(&run->report->versions, "vllm"))};
 }
 
 /* Embeddings are neither quantized nor offloaded. */

@@ -61,7 +61,7 @@ static bool read_settings(const struct report *report, struct vllm_run *run)
         [OFFLOAD] = (int64_t)(number(report, "cpu_offload_gb", 0) * 10) & 0xfffff,
     }};
     struct model_plan plan = {(uint64_t)run->was.of[TENSOR_PARALLEL],
-                              (uint64_t)run->pipeline_parallel, 0, 0};
+                              .pipeline_parallel = (uint64_t)run->pipeline_parallel};
     if (run->model && (run->model->gguf || model_plan_problem(run->model, plan)))
         run->model = NULL;
     return share <= 1 && run->was.of[BATCH_TOKENS] && run->was.of[SEQUENCES] && run->was.of[LENGTH];

@@ -69,7 +69,8 @@ static int64_t halved(int64_t value, int64_t least)
 static int64_t more_gpus(const struct vllm_run *run, int64_t degree)
 {
     const struct report_process *process = run->report->verdict.process;
-    struct model_plan plan = {(uint64_t)degree * 2, (uint64_t)run->pipeline_parallel, 0, 0};
+    struct model_plan plan = {(uint64_t)degree * 2,
+                              .pipeline_parallel = (uint64_t)run->pipeline_parallel};
     const char *replicas = report_setting(&run->report->settings, "data_parallel_size");
     bool possible = degree * 2 <= MOST_GPUS &&
                     degree * 2 * run->pipeline_parallel <= process->visible_gpus &&

@@ -1,5 +1,6 @@
 #include "analyzer/cli/cli.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <langinfo.h>
 #include <locale.h>
@@ -19,6 +20,21 @@ int cli_error(const char *format, ...)
     fputc('\n', stderr);
     va_end(arguments);
     return EXIT_TROUBLE;
+}
+
+bool cli_wants_json(const char *format, bool *json)
+{
+    *json = format && strcmp(format, "json") == 0;
+    if (format && !*json && strcmp(format, "text") != 0)
+        return !cli_error("unknown format '%s'; use text or json", printable(format));
+    return true;
+}
+
+int cli_finish(void)
+{
+    if (fflush(stdout) || ferror(stdout))
+        return cli_error("cannot write the answer: %s", strerror(errno));
+    return 0;
 }
 
 bool cli_is_unicode(void)

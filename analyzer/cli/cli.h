@@ -9,7 +9,7 @@
 
 #define EXIT_CHECK_FAILED 1
 #define EXIT_TROUBLE 2
-#define MAX_OPTIONS 8
+#define MAX_OPTIONS 16
 
 struct cli_option {
     const char *name;
@@ -26,13 +26,18 @@ struct cli_command {
     int (*run)(const char *const *values, char **operands, int count);
 };
 
-extern const struct cli_command report_command, run_command;
+extern const struct cli_command diff_command, fit_command, report_command, run_command;
 
 /* Parses `argv`, which starts at the command's name, and runs it. */
 int cli_dispatch(const struct cli_command *command, int argc, char **argv);
 
 /* Prints "vramtrace: ..." and returns EXIT_TROUBLE. */
 int cli_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* For --format in commands that have only text and JSON. False after saying what is wrong. */
+bool cli_wants_json(const char *format, bool *json);
+/* The exit status of a command that has printed its answer. */
+int cli_finish(void);
 
 bool cli_is_unicode(void);
 

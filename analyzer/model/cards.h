@@ -9,7 +9,7 @@ struct known_card {
     const char *name;
     uint64_t mib;       /* as nvidia-smi shows it, which is often less than the nominal size */
     unsigned bandwidth; /* of its memory, in GB/s */
-    unsigned pcie;      /* the generation of its link to the host */
+    unsigned link;      /* of its PCIe link to the host, in GB/s */
 };
 
 /* Smallest first. */

@@ -42,8 +42,9 @@ static void read_state(struct config *config)
     else if (!(state->inner = field_or(fields, "mamba_d_ssm", 0)))
         state->inner = config->hidden * field_needed(fields, "expand|mamba_expand");
     const char *type = field_text(fields, "mamba_ssm_cache_dtype|mamba_ssm_dtype");
+    bool wide = type ? strcmp(type, "float32") == 0 : config->traits & WIDE_STATE;
     unsigned bytes = config->model->dtype_bytes;
-    model_set_state(config->model, *state, bytes, type && strcmp(type, "float32") == 0 ? 4 : bytes);
+    model_set_state(config->model, *state, bytes, wide ? sizeof(float) : bytes);
 }
 
 /* YaRN stretches a context that the model states as it was trained. */
@@ -148,10 +149,13 @@ void model_read_config(struct model *model, struct fields *top, const uint64_t *
     const json_t *nested = field(top, "text_config|llm_config|language_config");
     struct fields fields = {.object = json_is_object(nested) ? nested : top->object};
     model->architecture = field_text(field(&fields, "model_type") ? &fields : top, "model_type");
-    const struct family *family = model->architecture ? family_of(model->architecture) : NULL;
+    if (!model->architecture || !*model->architecture) {
+        fields_fail(top, "its model_type is empty");
+        return;
+    }
+    const struct family *family = family_of(model->architecture, json_is_object(nested));
     if (!family) {
-        fields_fail(top, arena_format("its architecture '%s' is unknown",
-                                      model->architecture ? model->architecture : ""));
+        fields_fail(top, arena_format("its architecture '%s' is unknown", model->architecture));
         return;
     }
     fields.defaults = family->defaults;

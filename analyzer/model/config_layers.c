@@ -90,6 +90,7 @@ void config_read_layers(struct config *config)
     uint64_t window = 0;
     if (config->traits & WINDOWS && field_or(fields, "use_sliding_window", 1))
         window = field_or(fields, "sliding_window", field_or(fields, "attention_chunk_size", 0));
+    model->chunked = field_or(fields, "attention_chunk_size", 0);
     for (uint64_t i = 0; i < model->layers; i++) {
         struct model_layer *layer = &model->layer[i];
         enum kind kind = kind_of(config, i);

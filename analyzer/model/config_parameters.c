@@ -2,7 +2,7 @@
  * two norms a layer: together they are under a thousandth of any model. */
 #include "analyzer/model/families.h"
 
-#define DENSE_WIDTH "intermediate_size_mlp|intermediate_size|ffn_dim|n_inner|ffn_hidden_size"
+#define DENSE_WIDTH "intermediate_size|ffn_dim|n_inner|ffn_hidden_size"
 
 static double latent_attention(const struct config *config)
 {
@@ -52,9 +52,11 @@ static void add_feed_forward(const struct config *config, enum feed_forward feed
     struct fields *fields = config->fields;
     uint64_t active = 0;
     if (feed == FEED_DENSE) {
-        active = config->traits & PLAIN_MLP
-                     ? field_or(fields, DENSE_WIDTH, 4 * config->hidden)
-                     : field_needed(fields, "shared_intermediate_size|" DENSE_WIDTH);
+        /* Where these two exist, intermediate_size is that of an expert. */
+        active = field_or(fields, "shared_intermediate_size|intermediate_size_mlp", 0);
+        if (!active)
+            active = config->traits & PLAIN_MLP ? field_or(fields, DENSE_WIDTH, 4 * config->hidden)
+                                                : field_needed(fields, DENSE_WIDTH);
         count->rest += mlp(config, active);
     } else if (feed == FEED_EXPERTS) {
         uint64_t width = field_needed(fields, "moe_intermediate_size|intermediate_size");

@@ -26,7 +26,8 @@ static const struct family families[] = {
     {"gpt_oss", WINDOWS, "sliding_window=128 sliding_window_pattern=2 head_dim=64"},
     {"llama4_text", WINDOWS,
      "attention_chunk_size=8192 sliding_window_pattern=4 n_shared_experts=1"},
-    {"deepseek_v2|deepseek_v3|kimi_k2|glm4_moe_lite", LATENT, ""},
+    {"deepseek_v2|deepseek_v3|kimi_k2", LATENT, ""},
+    {"glm4_moe_lite", LATENT, "first_k_dense_replace=1"},
 
     {"phi|gpt_neox|gptj|nemotron", PLAIN_MLP, ""},
     {"starcoder2", PLAIN_MLP | WINDOWS, TIED},
@@ -39,12 +40,23 @@ static const struct family families[] = {
     {"jamba", MAMBA, ""},
     {"bamba|granitemoehybrid", MAMBA2, ""},
     {"falcon_h1", MAMBA2 | BOTH_MIXERS, ""},
-    {"nemotron_h", MAMBA2 | ONE_MIXER | PLAIN_MLP, ""},
+    {"nemotron_h", MAMBA2 | ONE_MIXER | PLAIN_MLP | WIDE_STATE, ""},
     {"qwen3_next|qwen3_5_text|qwen3_5_moe_text", DELTA_NET, "full_attention_interval=4"},
 };
 
-const struct family *family_of(const char *model_type)
+/* LLaVA's files state only where their language model differs from the original 7B one. */
+#define SEVEN_B "hidden_size=4096 num_hidden_layers=32 num_attention_heads=32 vocab_size=32000 "
+static const struct family nested_families[] = {
+    {"llama", 0, SEVEN_B "intermediate_size=11008"},
+    {"mistral", WINDOWS,
+     SEVEN_B "intermediate_size=14336 num_key_value_heads=8 sliding_window=4096"},
+};
+
+const struct family *family_of(const char *model_type, bool nested)
 {
+    for (size_t i = 0; nested && i < VT_COUNT(nested_families); i++)
+        if (vt_glob(nested_families[i].types, model_type))
+            return &nested_families[i];
     for (size_t i = 0; i < VT_COUNT(families); i++)
         if (vt_glob(families[i].types, model_type))
             return &families[i];

@@ -15,6 +15,7 @@ enum trait {
     NO_ATTENTION = 128, /* and no MLP either */
     ONE_MIXER = 256,    /* a layer is attention, state or an MLP, and never two of them */
     BOTH_MIXERS = 512,  /* every layer has both attention and state */
+    WIDE_STATE = 1024,  /* in 32 bits, unless it says otherwise */
 };
 
 struct family {
@@ -23,7 +24,8 @@ struct family {
     const char *defaults; /* for keys that a config.json may leave out */
 };
 
-const struct family *family_of(const char *model_type);
+/* `nested` is for the language model inside a multimodal one. NULL if the type is unknown. */
+const struct family *family_of(const char *model_type, bool nested);
 
 enum feed_forward { FEED_NONE, FEED_DENSE, FEED_EXPERTS };
 

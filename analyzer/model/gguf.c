@@ -74,13 +74,15 @@ static void read_cache(struct model *model, struct fields *fields, bool recurren
     /* Older conversions of an MLA model lack this key, and cache every head in full. */
     model->latent = field(fields, "attention.key_length_mla");
     model->key_size = field_or(fields, "attention.key_length", usual);
+    if (!model->key_size)
+        fields_fail(fields, "its numbers of heads and its head size do not go together");
     model->value_size = model->latent ? 0 : field_or(fields, "attention.value_length", usual);
 }
 
 static void take_weights(struct model *model, const uint64_t *totals)
 {
     uint64_t bytes = totals[VT_TOTAL_BYTES], input = totals[VT_TOTAL_INPUT_BYTES];
-    double bits = 8 * (double)bytes / (double)totals[VT_TOTAL_ELEMENTS];
+    double bits = model->file_bits = 8 * (double)bytes / (double)totals[VT_TOTAL_ELEMENTS];
     model->parameters = totals[VT_TOTAL_ELEMENTS];
     model->quantized = bits < 16;
     model->precision = arena_format("%.1f bits", bits);

@@ -56,3 +56,12 @@ struct model *model_read(const char *name, const char **problem)
     vt_survey_take(survey, name);
     return model_from_survey(name, survey, problem);
 }
+
+struct model *model_of_parameters(uint64_t parameters)
+{
+    struct model *model = arena_alloc(sizeof *model);
+    *model = (struct model){.dtype_bytes = 2, .precision = "bf16", .parameters = parameters};
+    model->weight_bytes = parameters * model->dtype_bytes;
+    model->weights_estimated = true;
+    return model;
+}

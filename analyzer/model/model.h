@@ -21,8 +21,8 @@ struct model_layer {
 
 struct model {
     const char *name;
-    const char *architecture; /* NULL if only the number of parameters is known */
-    bool gguf;                /* sized as llama.cpp holds it; otherwise as vLLM does */
+    const char *architecture;
+    bool gguf; /* sized as llama.cpp holds it; otherwise as vLLM does */
     uint64_t layers, heads, kv_heads;
     uint64_t hidden, vocabulary;
     uint64_t mlp_width;   /* the widest that one token passes through */
@@ -30,6 +30,7 @@ struct model {
     unsigned dtype_bytes; /* of activations, the default KV cache and unquantized weights */
     bool quantized;
     const char *precision; /* of the weights: "bfloat16", "awq" */
+    double file_bits;      /* for each parameter of a GGUF, on average */
 
     uint64_t parameters;
     uint64_t weight_bytes;  /* of the whole model, as loaded onto one GPU */
@@ -45,6 +46,7 @@ struct model {
     uint64_t key_size, value_size; /* elements for one token, in one KV head of one layer */
     bool latent;                   /* MLA: one compressed vector, whole on every GPU */
     uint64_t window;
+    bool chunked;         /* the window moves a chunk at a time, and does not slide */
     uint64_t state_bytes; /* for one sequence, in one layer that has state */
 };
 
@@ -54,12 +56,29 @@ struct model_plan {
     uint64_t tensor_parallel, pipeline_parallel;
     double kv_element_bytes;
     uint64_t batch_tokens; /* a window's cache also holds the tokens of one step */
+    uint64_t block_tokens; /* vLLM's --block-size */
+    bool early_vllm;       /* see model_is_early_vllm */
 };
 
 /* These return NULL and set `*problem` to a few words on what is wrong with the model. */
 struct model *model_read(const char *name, const char **problem);
 struct model *model_from_survey(const char *name, const struct vt_survey *survey,
                                 const char **problem);
+/* One with no name, architecture or layers. */
+struct model *model_of_parameters(uint64_t parameters);
+
+/* precisions.c: the same model in another precision, or NULL if that is unknown. */
+struct model *model_at_precision(const struct model *model, const char *precision);
+/* The same model with all its weights multiplied by `factor`. */
+struct model *model_scaled(const struct model *model, double factor);
+/* The bytes of one element of a KV cache, by vLLM's or llama.cpp's name for its type; else 0. */
+double model_kv_element_bytes(const char *type);
+/* The names that those take, for messages. */
+const char *model_precision_names(bool of_kv_cache);
+
+/* vLLM 0.10 has small blocks, one step in flight and one copy of each state. 0.35 needs more, and
+ * the releases in between are sized like it. */
+bool model_is_early_vllm(const char *version);
 
 /* sizes.c. Each figure is for the fullest GPU. */
 uint64_t model_weights_per_gpu(const struct model *model, struct model_plan plan);

@@ -1,10 +1,13 @@
 /* A model's memory on each GPU, rounded as vLLM and llama.cpp round it. */
 #include <inttypes.h>
+#include <math.h>
+#include <string.h>
 
 #include "analyzer/memory.h"
 #include "analyzer/model/readers.h"
 
-#define VLLM_BLOCK_TOKENS 16
+#define VLLM_BLOCK_TOKENS 64
+#define EARLY_VLLM_BLOCK_TOKENS 16
 #define VLLM_BATCH_TOKENS 2048
 #define LLAMA_CPP_BLOCK_TOKENS 256
 #define LLAMA_CPP_BATCH_TOKENS 512
@@ -17,6 +20,8 @@ static struct model_plan with_defaults(const struct model *model, struct model_p
         plan.kv_element_bytes = model->dtype_bytes;
     if (!plan.batch_tokens)
         plan.batch_tokens = model->gguf ? LLAMA_CPP_BATCH_TOKENS : VLLM_BATCH_TOKENS;
+    if (!plan.block_tokens)
+        plan.block_tokens = plan.early_vllm ? EARLY_VLLM_BLOCK_TOKENS : VLLM_BLOCK_TOKENS;
     return plan;
 }
 
@@ -48,9 +53,12 @@ uint64_t model_weights_per_gpu(const struct model *model, struct model_plan plan
     return fullest / plan.tensor_parallel;
 }
 
-/* What one GPU caches: bytes a token in the layers of each kind, and bytes a sequence of state. */
+enum kind { FULL, WINDOW, STATE, KINDS };
+
+/* What one GPU caches, by kind of layer. */
 struct demand {
-    double full, window, state;
+    uint64_t layers[KINDS];
+    double bytes[KINDS]; /* in all those layers: for a token or, of state, for a sequence */
 };
 
 static struct demand demand_of(const struct model *model, struct model_plan plan, uint64_t stage)
@@ -61,48 +69,102 @@ static struct demand demand_of(const struct model *model, struct model_plan plan
     struct demand demand = {0};
     for (uint64_t i = 0; i < layers_of_stage(model, plan.pipeline_parallel, stage); i++) {
         const struct model_layer *layer = &model->layer[first + i];
-        /* With fewer KV heads than GPUs, each GPU keeps a copy of one. */
-        uint64_t heads = round_up(layer->kv_heads, plan.tensor_parallel) / plan.tensor_parallel;
-        *(layer->attention == ATTENTION_WINDOW ? &demand.window : &demand.full) +=
-            (double)heads * (double)(model->key_size + model->value_size) * plan.kv_element_bytes;
-        if (layer->has_state)
-            demand.state += (double)model->state_bytes / (double)plan.tensor_parallel;
+        if (layer->attention) {
+            /* With fewer KV heads than GPUs, each GPU keeps a copy of one. */
+            uint64_t heads = round_up(layer->kv_heads, plan.tensor_parallel) / plan.tensor_parallel;
+            bool frees =
+                layer->attention == ATTENTION_WINDOW && !(model->chunked && plan.early_vllm);
+            demand.layers[frees ? WINDOW : FULL]++;
+            demand.bytes[frees ? WINDOW : FULL] += (double)heads * plan.kv_element_bytes *
+                                                   (double)(model->key_size + model->value_size);
+        }
+        if (layer->has_state) {
+            demand.layers[STATE]++;
+            demand.bytes[STATE] += (double)model->state_bytes / (double)plan.tensor_parallel;
+        }
     }
     return demand;
 }
 
-/* `units` says how many of each part of a demand are held. */
-static uint64_t fullest_cache(const struct model *model, struct model_plan plan,
-                              struct demand units)
+static uint64_t smaller(uint64_t a, uint64_t b)
 {
-    double fullest = 0;
-    for (uint64_t stage = 0; stage < plan.pipeline_parallel; stage++) {
-        struct demand demand = demand_of(model, plan, stage);
-        double bytes =
-            demand.full * units.full + demand.window * units.window + demand.state * units.state;
-        fullest = bytes > fullest ? bytes : fullest;
+    return a < b ? a : b;
+}
+
+static double llama_cpp_sequence(const struct model *model, struct model_plan plan,
+                                 const struct demand *demand, uint64_t tokens)
+{
+    uint64_t windowed = smaller(tokens, model->window + plan.batch_tokens);
+    return demand->bytes[FULL] * (double)round_up(tokens, LLAMA_CPP_BLOCK_TOKENS) +
+           demand->bytes[WINDOW] * (double)round_up(windowed, LLAMA_CPP_BLOCK_TOKENS) +
+           demand->bytes[STATE];
+}
+
+/* vLLM cuts the layers into groups of one size and one kind, and pads the last of each kind. */
+static uint64_t vllm_group_layers(const struct demand *demand, bool early)
+{
+    uint64_t fewest = UINT64_MAX, most = 0;
+    for (int kind = 0; kind < KINDS; kind++) {
+        fewest = demand->layers[kind] ? smaller(fewest, demand->layers[kind]) : fewest;
+        most = demand->layers[kind] > most ? demand->layers[kind] : most;
     }
-    return model_whole(fullest);
+    return !early && 2 * most < 3 * fewest ? most : fewest;
+}
+
+/* Every layer takes pages of one size, so a block of tokens grows until a state fits in one. */
+static double vllm_sequence(const struct model *model, struct model_plan plan,
+                            const struct demand *demand, uint64_t tokens)
+{
+    uint64_t attending = demand->layers[FULL] + demand->layers[WINDOW];
+    uint64_t pages[KINDS] = {[STATE] = plan.early_vllm ? 1 : 2};
+    if (!attending)
+        return demand->bytes[STATE] * (double)pages[STATE];
+    double token = (demand->bytes[FULL] + demand->bytes[WINDOW]) / (double)attending;
+    uint64_t block = plan.block_tokens;
+    if (demand->layers[STATE])
+        block = round_up(
+            model_whole(ceil(demand->bytes[STATE] / (double)demand->layers[STATE] / token)), block);
+    uint64_t steps = plan.early_vllm ? 1 : plan.pipeline_parallel + 1;
+    uint64_t reach = model->window + steps * plan.batch_tokens - !model->chunked;
+    pages[FULL] = round_up(tokens, block) / block;
+    /* A sliding window may start in the middle of a block, which takes one more. */
+    pages[WINDOW] = round_up(smaller(tokens, reach), block) / block + !model->chunked;
+
+    uint64_t group = vllm_group_layers(demand, plan.early_vllm);
+    double bytes = 0;
+    for (int kind = 0; kind < KINDS; kind++)
+        bytes += (double)round_up(demand->layers[kind], group) * (double)pages[kind] *
+                 (double)block * token;
+    return bytes;
 }
 
 uint64_t model_token_bytes(const struct model *model, struct model_plan plan)
 {
-    return fullest_cache(model, with_defaults(model, plan), (struct demand){1, 1, 0});
+    plan = with_defaults(model, plan);
+    double fullest = 0;
+    for (uint64_t stage = 0; stage < plan.pipeline_parallel; stage++) {
+        struct demand demand = demand_of(model, plan, stage);
+        fullest = fmax(fullest, demand.bytes[FULL] + demand.bytes[WINDOW]);
+    }
+    return model_whole(fullest);
 }
 
 uint64_t model_cache_per_gpu(const struct model *model, struct model_plan plan, uint64_t tokens,
                              uint64_t sequences)
 {
     plan = with_defaults(model, plan);
-    uint64_t block = model->gguf ? LLAMA_CPP_BLOCK_TOKENS : VLLM_BLOCK_TOKENS;
-    uint64_t reach = model->window + plan.batch_tokens - !model->gguf;
-    /* In vLLM a window may start in the middle of a block, which takes one more. */
-    uint64_t windowed =
-        round_up(tokens < reach ? tokens : reach, block) + (model->gguf ? 0 : block);
-    double count = (double)sequences;
-    return fullest_cache(
-        model, plan,
-        (struct demand){count * (double)round_up(tokens, block), count * (double)windowed, count});
+    double fullest = 0;
+    for (uint64_t stage = 0; stage < plan.pipeline_parallel; stage++) {
+        struct demand demand = demand_of(model, plan, stage);
+        fullest = fmax(fullest, (model->gguf ? llama_cpp_sequence
+                                             : vllm_sequence)(model, plan, &demand, tokens));
+    }
+    return model_whole(fullest * (double)sequences);
+}
+
+bool model_is_early_vllm(const char *version)
+{
+    return version && strverscmp(version, "0.11") < 0;
 }
 
 const char *model_plan_problem(const struct model *model, struct model_plan plan)

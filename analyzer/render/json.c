@@ -78,7 +78,7 @@ static json_t *degraded_json(const struct report_degraded *off)
                   {"all_layers", unless_zero((uint64_t)off->all_layers)});
 }
 
-static json_t *verdict_json(const struct report *report)
+json_t *verdict_json(const struct report *report)
 {
     const struct report_verdict *verdict = &report->verdict;
     json_t *stack = json_array();

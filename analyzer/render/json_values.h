@@ -58,7 +58,8 @@ static inline void print_json(json_t *root, FILE *out)
     json_decref(root);
 }
 
-/* json_model.c */
+/* json.c, json_model.c */
+json_t *verdict_json(const struct report *report);
 json_t *model_json(const struct model *model);
 
 #endif

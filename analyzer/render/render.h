@@ -15,6 +15,14 @@ typedef void renderer(const struct report *report, struct render_options options
 renderer render_text;
 renderer render_json;
 
+struct fit;
+void render_fit_text(const struct fit *fit, FILE *out);
+void render_fit_json(const struct fit *fit, FILE *out);
+
+struct diff;
+void render_diff_text(const struct diff *diff, struct render_options options, FILE *out);
+void render_diff_json(const struct diff *diff, FILE *out);
+
 /* The verdict in one sentence, and the evidence for it in one or two more (or NULL). */
 const char *summary_headline(const struct report *report);
 const char *summary_evidence(const struct report *report);

@@ -4,45 +4,14 @@
 #include <string.h>
 
 #include "analyzer/render/text.h"
+#include "analyzer/rows.h"
 #include "analyzer/words.h"
 
 #define BAR_CELLS 30
 #define NAMES_SHOWN 3
-#define MAX_ROWS (VT_STAGES + 6)
 #define MAX_COLUMNS 6
 /* Cards that differ by less than this share of their size in every row are alike. */
 #define ALIKE_PERCENT 1
-
-/* Rows below VT_STAGES are stages. */
-enum {
-    ROW_CACHE = VT_ACCOUNT_CACHE,
-    ROW_OTHERS,
-    ROW_RESERVE,
-    ROW_UNTRACKED,
-    ROW_FREE,
-    ROW_SPILLED
-};
-
-static const char *row_name(int row)
-{
-    static const char *const names[] = {
-        "allocator cache", "other processes", "driver reserve", "untracked", "free", "spilled"};
-    return row < VT_STAGES ? vt_stage_names[row] : names[row - VT_STAGES];
-}
-
-static int64_t row_bytes(const struct report_device *device, int row)
-{
-    const int64_t outside[] = {device->other_processes, device->reserved, device->untracked,
-                               device->free, device->spilled};
-    return row <= ROW_CACHE ? (int64_t)(device->accounts[row] & INT64_MAX)
-                            : outside[row - ROW_OTHERS];
-}
-
-static const char *in_gib(int64_t bytes)
-{
-    double gib = (double)bytes / (double)VT_GIB;
-    return bytes == UNKNOWN ? "?" : bytes && gib < 0.005 ? "<0.01" : arena_format("%.2f", gib);
-}
 
 static bool failed_in(const struct page *page, const struct report_device *device, int row)
 {

@@ -12,6 +12,9 @@ static const char *const tensor_names[VT_TENSOR_TOTALS] = {
     [VT_TOTAL_EXPERT_BYTES] = "*_exps.*|*.experts.*",
 };
 
+/* Attention masks, and layers that only speculative decoding loads. */
+static const char unloaded_tensors[] = "*.attn.bias|*.attention.bias|*.masked_bias|mtp.*";
+
 bool vt_survey_fail(struct vt_survey *survey, const char *format, ...)
 {
     va_list arguments;
@@ -37,6 +40,8 @@ bool vt_survey_append(struct vt_survey *survey, const char *format, ...)
 bool vt_survey_add_tensor(struct vt_survey *survey, const char *name, uint64_t elements,
                           uint64_t bytes)
 {
+    if (vt_glob(unloaded_tensors, name))
+        return true;
     if (elements > VT_LARGEST_TOTAL - survey->totals[VT_TOTAL_ELEMENTS] ||
         bytes > VT_LARGEST_TOTAL - survey->totals[VT_TOTAL_BYTES])
         return false;
@@ -53,7 +58,7 @@ void vt_survey_take(struct vt_survey *survey, const char *model)
     char path[PATH_MAX];
     if (!vt_survey_locate(survey, model, path))
         return;
-    if (!vt_glob("*.json", path)) {
+    if (!vt_glob("*.json|*.JSON", path)) {
         if (vt_survey_gguf(survey, path))
             survey->format = VT_MODEL_GGUF;
     } else if (vt_survey_config(survey, path)) {

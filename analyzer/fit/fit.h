@@ -1,0 +1,55 @@
+/* Whether a model fits a card, and the most that does. Sizes are for the fullest GPU. */
+#ifndef VT_FIT_H
+#define VT_FIT_H
+
+#include "analyzer/model/cards.h"
+#include "analyzer/report.h"
+
+/* Zero or NULL stands for the default. */
+struct fit_question {
+    const struct model *model;
+    struct model_plan plan;
+    const char *kv_type;
+    uint64_t context, concurrency;
+
+    struct fit_card {
+        const char *name;
+        uint64_t bytes;   /* 0 if no card is in question */
+        uint64_t others;  /* held by other processes */
+        double bandwidth; /* GB/s, or 0 if it is unknown */
+        double link;      /* GB/s at which offloaded weights are read */
+    } card;
+
+    uint64_t overhead; /* measured */
+    bool overhead_is_partial, weights_are_measured;
+    double headroom; /* a share of the need; negative for the default */
+    struct strings limits;
+};
+
+enum fit_verdict { FIT_NO_CARD, FIT_FITS, FIT_TIGHT, FIT_TOO_LARGE };
+
+struct fit {
+    struct fit_question question; /* with the defaults filled in */
+    enum fit_verdict verdict;
+    bool overhead_is_measured;
+    int64_t weights, cache, token_bytes, overhead, headroom, total;
+    int64_t spare;      /* the card less the total; negative if it is short */
+    int64_t cache_room; /* what the weights, the overhead and the headroom leave */
+    int64_t max_context, max_concurrency;
+    LIST(const struct known_card *) cards; /* all that would do, smallest first */
+
+    /* With FIT_TOO_LARGE, if moving weights to the host is enough. Rates are 0 if unknown. */
+    int64_t offloaded;
+    double offloaded_share, slowdown;
+    double tokens_per_second; /* the most that bandwidth allows one sequence */
+};
+
+/* measured.c: answers what the question leaves open from a run. Returns NULL, or an error. */
+const char *fit_take_measures(struct fit_question *question, const struct report *report);
+
+struct fit_card fit_known_card(const struct known_card *card);
+
+/* Returns NULL, or a one-line error. */
+const char *fit_answer(const struct fit_question *question, struct fit *fit);
+
+#endif
