@@ -39,10 +39,13 @@ $(BUILD)/obj/%.o: %
 	@mkdir -p $(@D)
 	$(COMPILE) -fPIC -fvisibility=hidden -c -o $@ $<
 
-$(BUILD)/obj/builtin_rules.c.o: $(RULES) common/rules
+$(BUILD)/obj/builtin_rules.c.o: $(RULES) common/rules Makefile
 	@mkdir -p $(@D)
-	{ echo 'const char vt_builtin_rules[] ='; \
-	  sed -e '/^#/d; /^$$/d; s/[\\"?]/\\&/g; s/.*/"&\\n"/' $(RULES); echo ';'; } >$(@:.o=)
+	{ echo '#include "common/rules.h"'; echo 'const char vt_builtin_rules[] ='; \
+	  for file in $(RULES); do \
+	    printf 'VT_RULES_FILE_MARK "%s\\n"\n' $${file##*/}; \
+	    sed -e 's/^#.*//; s/[\\"?]/\\&/g; s/.*/"&\\n"/' $$file; \
+	  done; echo ';'; } >$(@:.o=)
 	$(COMPILE) -fPIC -fvisibility=hidden -c -o $@ $(@:.o=)
 
 # zstd is linked in and hidden, so that it cannot displace the host's own copy. Binding everything
@@ -57,10 +60,12 @@ $(BUILD)/vramtrace: $(call objects,$(ANALYZER_SOURCES)) $(COMMON_OBJECTS)
 install: all ## Install under PREFIX (default /usr/local)
 	install -D -m 755 $(BUILD)/vramtrace $(DESTDIR)$(PREFIX)/bin/vramtrace
 	install -D -m 755 $(BUILD)/libvramtrace.so $(DESTDIR)$(PREFIX)/lib/libvramtrace.so
+	install -D -m 644 include/vramtrace/vramtrace.h $(DESTDIR)$(PREFIX)/include/vramtrace/vramtrace.h
 	$(if $(DESTDIR),,-ldconfig)
 
 uninstall: ## Remove what install put there
 	rm -f $(DESTDIR)$(PREFIX)/bin/vramtrace $(DESTDIR)$(PREFIX)/lib/libvramtrace.so
+	rm -fd $(DESTDIR)$(PREFIX)/include/vramtrace/vramtrace.h $(DESTDIR)$(PREFIX)/include/vramtrace
 	$(if $(DESTDIR),,-ldconfig)
 
 clean: ## Remove the build

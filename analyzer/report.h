@@ -14,13 +14,20 @@
 /* No real size has more bits. Cutting a damaged one down keeps sums from overflowing. */
 #define SIZE_MASK ((UINT64_C(1) << 50) - 1)
 
+/* Where a stage rule is written. There is none if `line` is 0. */
+struct report_rule {
+    const char *file;
+    unsigned line;
+};
+
 struct report_frame {
     bool python;
     bool plumbing; /* a library's inner workings */
     bool marker;   /* a rule takes a stage or a phase from it */
     const char *function;
-    const char *place; /* source file or module */
-    uint64_t position; /* line or offset */
+    const char *place;                         /* source file or module */
+    uint64_t position;                         /* line or offset */
+    struct report_rule stage_rule, phase_rule; /* only in the frame that decided its stack's */
 };
 
 /* "forward (llama.py:88)" */
@@ -65,6 +72,7 @@ struct report_site {
     enum vt_stage stage;
     uint64_t bytes, allocations;
     struct report_frame frame;
+    struct report_frame tagged_by; /* the frame that gave its largest allocation the stage */
 };
 
 struct report_setting {

@@ -57,6 +57,7 @@ struct vt_tags vt_tags_nest(struct vt_tags outer, struct vt_tags inner)
     }
     inner.allocator |= outer.allocator;
     inner.restores |= outer.restores;
+    inner.fatal |= outer.fatal;
     return inner;
 }
 
@@ -77,6 +78,8 @@ struct vt_tags vt_rules_tag(const struct vt_rules *rules, bool python, const cha
         /* Within one frame the earlier rule plays the inner one, and so wins ties. */
         tags = vt_tags_nest(rule->tags, tags);
         tags.plumbing |= rule->tags.plumbing;
+        if (!tags.then)
+            tags.then = rule->tags.then;
         if (!tags.recast_from) {
             tags.recast_from = rule->tags.recast_from;
             tags.recast_to = rule->tags.recast_to;

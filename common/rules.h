@@ -17,9 +17,11 @@ struct vt_tags {
     uint8_t phase, phase_rank;
     bool allocator; /* a caching allocator, which hands out parts of what it takes */
     bool restores;  /* maps memory back under tensors that lost theirs */
-    bool plumbing;  /* of a single frame: too general to name a call site after */
+    bool fatal;    /* an exception that gets this far ends the process, even if it is only logged */
+    bool plumbing; /* of a single frame: too general to name a call site after */
     /* Of a single frame: in a process that reaches it, one stage stands for another. */
     uint8_t recast_from, recast_to;
+    uint8_t then; /* of a single frame: the phase of its lines after the first that runs a model */
 };
 
 enum vt_rule_kind {
@@ -37,12 +39,15 @@ enum vt_rule_kind {
 
 struct vt_rule {
     enum vt_rule_kind kind;
+    const char *file; /* where it is written; NULL if the text names none */
+    unsigned line;
     const char *patterns[2];
     struct vt_tags tags;
     enum vt_outcome outcome;
-    const char *says; /* of an error: what happened, in the report's words */
-    const char *note; /* of a frame: a limit of the report on any process that reaches it, */
-    uint8_t unless;   /* unless some stack has this stage */
+    const char *says;    /* of an error: what happened, in the report's words */
+    const char *note;    /* of a frame: a limit of the report on any process that reaches it, */
+    uint8_t unless;      /* unless some stack has this stage */
+    const char *implies; /* of a frame: NAME=VALUE, a setting of any process that reaches it */
 };
 
 struct vt_rules {
@@ -56,10 +61,17 @@ struct vt_rules_error {
     const char *reason;
 };
 
+/* In joined text, a line of this character and a name starts each file. */
+#define VT_RULES_FILE_MARK "\034"
+#define VT_RULES_VARIABLE "VRAMTRACE_RULES"
+
 /* The files in common/rules/, joined. */
 extern const char vt_builtin_rules[];
 
 bool vt_rules_parse(struct vt_rules *rules, const char *text, struct vt_rules_error *error);
+/* The rules in the file `path`, unless that is NULL, and the built-in ones. An error in line 0
+ * concerns the whole file. */
+bool vt_rules_load(struct vt_rules *rules, const char *path, struct vt_rules_error *error);
 void vt_rules_free(struct vt_rules *rules);
 
 /* `*` matches any run of characters and `|` separates alternatives. */

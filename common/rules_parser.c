@@ -61,6 +61,8 @@ static const char *parse_tag(struct vt_rule *rule, char *word, int *rank)
         rule->tags.plumbing = true;
     } else if (!value && strcmp(key, "restores") == 0) {
         rule->tags.restores = true;
+    } else if (!value && strcmp(key, "fatal") == 0) {
+        rule->tags.fatal = true;
     } else if (!value) {
         if ((*rank = vt_word_index(rank_names, VT_COUNT(rank_names), key)) <= 0)
             return "unknown tag";
@@ -72,10 +74,13 @@ static const char *parse_tag(struct vt_rule *rule, char *word, int *rank)
         rule->note = value;
     } else if (strcmp(key, "unless") == 0) {
         return parse_stage(value, &rule->unless);
-    } else if (strcmp(key, "phase") == 0) {
+    } else if (strcmp(key, "implies") == 0) {
+        rule->implies = value;
+        return vt_glob("*=*", value) ? NULL : "implies takes a setting, as in implies=offload=cpu";
+    } else if (strcmp(key, "phase") == 0 || strcmp(key, "then") == 0) {
         if ((index = vt_word_index(vt_phase_names, VT_PHASES, value)) <= 0)
             return "unknown phase";
-        rule->tags.phase = (uint8_t)index;
+        *(*key == 'p' ? &rule->tags.phase : &rule->tags.then) = (uint8_t)index;
     } else if (strcmp(key, "outcome") == 0) {
         if ((index = vt_word_index(vt_outcome_names, VT_OUTCOMES, value)) <= 0)
             return "unknown outcome";
@@ -88,7 +93,7 @@ static const char *parse_tag(struct vt_rule *rule, char *word, int *rank)
     return NULL;
 }
 
-static const char *parse_line(struct vt_rules *rules, char *line)
+static const char *parse_line(struct vt_rules *rules, char *line, const char *file, unsigned number)
 {
     const char *reason = NULL;
     char *word = next_word(&line, &reason);
@@ -99,7 +104,7 @@ static const char *parse_line(struct vt_rules *rules, char *line)
         return "a rule starts with python, native, error, flag, word, env, config, setting or "
                "version";
 
-    struct vt_rule rule = {.kind = (enum vt_rule_kind)kind};
+    struct vt_rule rule = {.kind = (enum vt_rule_kind)kind, .file = file, .line = number};
     bool takes_tags = kind <= VT_RULE_ERROR;
     for (int i = 0; i < (takes_tags || kind >= VT_RULE_CONFIG ? 2 : 1); i++)
         if (!(rule.patterns[i] = next_word(&line, &reason)))
@@ -140,9 +145,15 @@ bool vt_rules_parse(struct vt_rules *rules, const char *text, struct vt_rules_er
     *error =
         (struct vt_rules_error){.reason = rules->items && rules->text ? NULL : "out of memory"};
 
+    const char *file = NULL;
     for (char *rest = rules->text; rest && !error->reason;) {
-        error->line++;
-        error->reason = parse_line(rules, next_line(&rest));
+        char *line = next_line(&rest);
+        if (*line == *VT_RULES_FILE_MARK) {
+            file = line + 1;
+            error->line = 0;
+        } else {
+            error->reason = parse_line(rules, line, file, ++error->line);
+        }
     }
     if (error->reason)
         vt_rules_free(rules);

@@ -47,6 +47,16 @@ const struct vt_site *vt_stacks_site(const struct vt_stacks *stacks, uint64_t id
     return id < stacks->sites.capacity ? &sites[id] : &none;
 }
 
+bool vt_stacks_reach(const struct vt_stacks *stacks, const struct vt_rule *rule)
+{
+    for (size_t id = 1; id < stacks->frames.capacity; id++) {
+        const struct vt_frame *frame = vt_stacks_frame(stacks, id);
+        if (vt_rule_matches_frame(rule, frame->python, frame->place, frame->name))
+            return true;
+    }
+    return false;
+}
+
 /* Each chunk repeats the definitions it needs, so these keep the first. */
 
 static bool define_string(struct vt_stacks *stacks, const struct vt_event *event)
@@ -93,6 +103,26 @@ static bool define_node(struct vt_stacks *stacks, const struct vt_event *event)
     return true;
 }
 
+/* Applies a `then` tag. Sites are defined in the order in which the program reached them. */
+static void split_phase_by_line(struct vt_stacks *stacks, struct vt_site *site)
+{
+    bool runs_model = false,
+         outranked = vt_stacks_node(stacks, site->native)->tags.phase_rank >= site->tags.phase_rank;
+    for (uint32_t id = site->python; id; id = vt_stacks_node(stacks, id)->parent) {
+        const struct vt_frame *frame = vt_stacks_frame(stacks, vt_stacks_node(stacks, id)->frame);
+        uint64_t *first = frame->tags.then
+                              ? vt_table_at(&stacks->first_steps, sizeof *first, frame->name_id)
+                              : NULL;
+        if (first && !*first && runs_model)
+            *first = frame->position;
+        if (first && *first && frame->position > *first && !outranked &&
+            frame->tags.phase_rank == site->tags.phase_rank)
+            site->tags.phase = frame->tags.then;
+        runs_model |= frame->tags.stage == VT_STAGE_ACTIVATIONS;
+        outranked |= frame->tags.phase_rank >= site->tags.phase_rank;
+    }
+}
+
 static bool define_site(struct vt_stacks *stacks, const struct vt_event *event)
 {
     struct vt_site *site = vt_table_at(&stacks->sites, sizeof *site, event->site.id);
@@ -102,6 +132,7 @@ static bool define_site(struct vt_stacks *stacks, const struct vt_event *event)
     site->native = (uint32_t)event->site.native;
     site->tags = vt_tags_nest(vt_stacks_node(stacks, site->python)->tags,
                               vt_stacks_node(stacks, site->native)->tags);
+    split_phase_by_line(stacks, site);
     if (stacks->recast[site->tags.stage])
         site->tags.stage = stacks->recast[site->tags.stage];
     return true;
@@ -132,5 +163,6 @@ void vt_stacks_free(struct vt_stacks *stacks)
     free(stacks->frames.items);
     free(stacks->nodes.items);
     free(stacks->sites.items);
+    free(stacks->first_steps.items);
     *stacks = (struct vt_stacks){0};
 }

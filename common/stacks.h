@@ -41,7 +41,8 @@ struct vt_stacks {
     vt_namer *namer;
     void *namer_context;
     struct vt_table strings, frames, nodes, sites;
-    uint8_t recast[VT_STAGES]; /* what each stage now stands for; 0 for itself */
+    struct vt_table first_steps; /* by a function's name: the line that first ran a model, or 0 */
+    uint8_t recast[VT_STAGES];   /* what each stage now stands for; 0 for itself */
 };
 
 /* Takes a definition record and ignores any other. False when memory runs out or an id is bad. */
@@ -52,6 +53,9 @@ const char *vt_stacks_string(const struct vt_stacks *stacks, uint64_t id);
 const struct vt_frame *vt_stacks_frame(const struct vt_stacks *stacks, uint64_t id);
 const struct vt_node *vt_stacks_node(const struct vt_stacks *stacks, uint64_t id);
 const struct vt_site *vt_stacks_site(const struct vt_stacks *stacks, uint64_t id);
+
+/* Whether any stack has a frame that `rule` matches. */
+bool vt_stacks_reach(const struct vt_stacks *stacks, const struct vt_rule *rule);
 
 /* Item `id` of a table, which grows with zeroed items to hold it. NULL if it cannot. */
 void *vt_table_at(struct vt_table *table, size_t item_bytes, uint64_t id);

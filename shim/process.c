@@ -7,6 +7,7 @@
 
 #include "shim/command.h"
 #include "shim/environment.h"
+#include "shim/writer/say.h"
 
 struct vt_process vt_process;
 
@@ -30,6 +31,20 @@ void vt_process_after_fork(void)
     vt_process.parent_pid = (uint32_t)getppid();
 }
 
+static void load_rules(void)
+{
+    const char *path = vt_environment_get(VT_RULES_VARIABLE);
+    struct vt_rules_error error;
+    if (path && *path && vt_rules_load(&vt_process.rules, path, &error)) {
+        vt_process.own_rules = realpath(path, NULL);
+        return;
+    }
+    if (path && *path && !vt_process.run_is_inherited) /* once for the whole tree */
+        vt_say("ignoring %s%s%.0u: %s", path, error.line ? ":" : "", error.line, error.reason);
+    /* An error here leaves no rules: nothing is tagged, and nothing is revealed. */
+    vt_rules_load(&vt_process.rules, NULL, &error);
+}
+
 static void start(void)
 {
     vt_process_after_fork();
@@ -40,8 +55,7 @@ static void start(void)
                    vt_environment_get("TMPDIR"));
     vt_process.max_bytes = vt_max_file_bytes(vt_environment_get("VRAMTRACE_MAX_MB"));
 
-    struct vt_rules_error error; /* leaves no rules: nothing is tagged, and nothing is revealed */
-    vt_rules_parse(&vt_process.rules, vt_builtin_rules, &error);
+    load_rules();
     vt_process.command =
         vt_command_of_process(&vt_process.rules, vt_environment_get("VRAMTRACE_COMMAND"));
 }
@@ -57,4 +71,6 @@ void vt_process_share(void)
     vt_environment_set("VRAMTRACE_RUN", vt_process.run);
     vt_environment_set("VRAMTRACE_DIR", vt_process.places.dir[0]);
     vt_environment_set("VRAMTRACE_COMMAND", vt_process.command);
+    if (vt_process.own_rules)
+        vt_environment_set(VT_RULES_VARIABLE, vt_process.own_rules);
 }

@@ -18,6 +18,7 @@ struct vt_process {
     uint32_t parent_pid;
     const char *command; /* with everything but allow-listed words removed */
     struct vt_rules rules;
+    const char *own_rules; /* the absolute path of the user's file, or NULL */
 };
 
 extern struct vt_process vt_process;

@@ -7,10 +7,11 @@
 #include "analyzer/cli/cli.h"
 #include "analyzer/diagnose/diagnose.h"
 #include "analyzer/render/render.h"
+#include "analyzer/rules.h"
 #include "analyzer/words.h"
 #include "common/places.h"
 
-enum { FORMAT, OUTPUT, VERBOSE, CHECK, ATTEMPT };
+enum { FORMAT, OUTPUT, VERBOSE, CHECK, ATTEMPT, RULES };
 
 static renderer *renderer_for(const char *format)
 {
@@ -45,8 +46,9 @@ static int run(const char *const *values, char **paths, int count)
 
     struct discovery found;
     struct report report;
-    const char *problem = discover(&found, (const char *const *)paths, (size_t)count);
-    if (problem || (problem = diagnose(&found, (size_t)attempt, &report)))
+    const char *problem = rules_choose(values[RULES]);
+    if (problem || (problem = discover(&found, (const char *const *)paths, (size_t)count)) ||
+        (problem = diagnose(&found, (size_t)attempt, &report)))
         return cli_error("%s", problem);
     advise(&report);
     LIST_EACH (report.warnings, warning)
@@ -68,6 +70,7 @@ const struct cli_command report_command = {
             [VERBOSE] = {"verbose", 'v', NULL, "show the whole stack, every GPU and every process"},
             [CHECK] = {"check", 0, NULL, "exit with status 1 unless the outcome is ok"},
             [ATTEMPT] = {"attempt", 0, "N", "report on the Nth attempt instead of the newest"},
+            [RULES] = {"rules", 0, "FILE", "add your own stage rules (default: $VRAMTRACE_RULES)"},
         },
     .run = run,
 };

@@ -11,11 +11,12 @@
 #include "analyzer/cli/launcher.h"
 #include "analyzer/diagnose/diagnose.h"
 #include "analyzer/render/render.h"
+#include "analyzer/rules.h"
 #include "common/places.h"
 
 #define SHIM "libvramtrace.so"
 
-enum { DIR, NO_LOG };
+enum { DIR, NO_LOG, RULES };
 
 /* Beside this program in a build, or in ../lib once installed. */
 static const char *find_shim(void)
@@ -73,6 +74,11 @@ static int run(const char *const *values, char **command, int count)
     uint64_t max_bytes = vt_max_file_bytes(getenv("VRAMTRACE_MAX_MB"));
     if (!max_bytes)
         return cli_error("VRAMTRACE_MAX_MB must be a positive whole number");
+    const char *problem = rules_choose(values[RULES]);
+    if (problem)
+        return cli_error("%s", problem);
+    if (values[RULES])
+        setenv(VT_RULES_VARIABLE, values[RULES], 1);
     const char *shim = find_shim();
     if (!shim)
         return cli_error("cannot find " SHIM " beside this program or in ../lib");
@@ -125,6 +131,7 @@ const struct cli_command run_command = {
             [DIR] = {"dir", 'd', "DIR",
                      "where runs go (default: $VRAMTRACE_DIR, or ./vramtrace-runs)"},
             [NO_LOG] = {"no-log", 0, NULL, "keep no copy of the output"},
+            [RULES] = {"rules", 0, "FILE", "add your own stage rules (default: $VRAMTRACE_RULES)"},
         },
     .run = run,
 };

@@ -35,6 +35,10 @@ struct site_total {
     uint64_t key;
     struct report_site site;
     const struct vt_frame *frame;
+    struct { /* its largest allocation */
+        uint64_t bytes, site;
+        const struct vt_stacks *stacks;
+    } largest;
 };
 
 /* The culprit's holdings at one point of the replay. */

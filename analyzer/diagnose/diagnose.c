@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "analyzer/diagnose/case.h"
+#include "analyzer/rules.h"
 #include "analyzer/words.h"
 
 /* A program whose stacks never say that it serves counts as started after this long. */
@@ -104,6 +105,12 @@ static void report_verdict(const struct case_file *file, struct report *report)
     if (incident->failure.size)
         verdict->requested = (int64_t)(incident->failure.size & INT64_MAX);
     verdict->stack = case_report_stack(&file->culprit->process.stacks, incident->site);
+    /* An exception's own rule, or the kind of allocation, may have overruled the stack. */
+    struct vt_tags own = vt_stacks_site(&file->culprit->process.stacks, incident->site)->tags;
+    LIST_EACH (verdict->stack, frame) {
+        frame->stage_rule.line *= own.stage == verdict->stage;
+        frame->phase_rule.line *= own.phase == verdict->phase;
+    }
 }
 
 static bool is_starting(const struct case_file *file, const struct attempt *attempt)
@@ -157,21 +164,16 @@ const char *diagnose(const struct discovery *found, size_t wanted, struct report
     if (wanted > count)
         return arena_format("there is no attempt %zu; found %s", wanted,
                             plural(count, "attempt", "attempts"));
-    struct vt_rules rules;
-    struct vt_rules_error error;
-    if (!vt_rules_parse(&rules, vt_builtin_rules, &error))
-        return arena_format("built-in rules, line %u: %s", error.line, error.reason);
-
+    const struct vt_rules *rules = rules_in_force();
     bool starting = false;
     const char *problem =
-        diagnose_attempt(found, wanted ? wanted : count, &rules, report, &starting);
+        diagnose_attempt(found, wanted ? wanted : count, rules, report, &starting);
     struct report before;
     if (!problem && !wanted && starting && count > 1 &&
-        !diagnose_attempt(found, count - 1, &rules, &before, &starting) &&
+        !diagnose_attempt(found, count - 1, rules, &before, &starting) &&
         outcome_is_failure(before.verdict.outcome)) {
         *report = before;
         report->newer_is_starting = true;
     }
-    vt_rules_free(&rules);
     return problem;
 }

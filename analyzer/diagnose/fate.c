@@ -91,7 +91,7 @@ static void on_exception(struct fate *fate, const struct process *process,
         vt_rules_find(process->stacks.rules, VT_RULE_ERROR, type, event->text);
     struct incident raised =
         incident_now(process, rule ? rule->outcome : VT_OUTCOME_OTHER_ERROR, event->exception.site);
-    bool uncaught = event->exception.flags & VT_UNCAUGHT;
+    bool uncaught = event->exception.flags & VT_UNCAUGHT || raised.tags.fatal;
     const struct incident *origin = NULL;
 
     if (raised.outcome == VT_OUTCOME_OOM || raised.outcome == VT_OUTCOME_REFUSED) {

@@ -104,8 +104,11 @@ static void find_leak(const struct look *first, const struct look *last, size_t 
             !is_steady(first, last, site))
             continue;
         growth->steady = true;
-        growth->leak = (struct report_site){card, total->site.stage, (uint64_t)bytes,
-                                            (uint64_t)count, case_spell_out(total->frame)};
+        growth->leak = (struct report_site){.device = card,
+                                            .stage = total->site.stage,
+                                            .bytes = (uint64_t)bytes,
+                                            .allocations = (uint64_t)count,
+                                            .frame = case_spell_out(total->frame)};
     }
 }
 

@@ -30,16 +30,6 @@ static bool is_mostly_outside_python(const struct vt_ledger *ledger)
     return bytes[false] > bytes[true];
 }
 
-static bool reaches_frame(const struct vt_stacks *stacks, const struct vt_rule *rule)
-{
-    for (size_t id = 1; id < stacks->frames.capacity; id++) {
-        const struct vt_frame *frame = vt_stacks_frame(stacks, id);
-        if (vt_rule_matches_frame(rule, frame->python, frame->place, frame->name))
-            return true;
-    }
-    return false;
-}
-
 static bool reaches_stage(const struct vt_stacks *stacks, enum vt_stage stage)
 {
     for (size_t id = 1; id < stacks->sites.capacity; id++)
@@ -52,7 +42,7 @@ static void add_rule_notes(const struct vt_stacks *stacks, struct strings *limit
 {
     for (size_t i = 0; i < stacks->rules->count; i++) {
         const struct vt_rule *rule = &stacks->rules->items[i];
-        if (rule->note && reaches_frame(stacks, rule) &&
+        if (rule->note && vt_stacks_reach(stacks, rule) &&
             !(rule->unless && reaches_stage(stacks, rule->unless)))
             strings_add_once(limits, printable(rule->note));
     }

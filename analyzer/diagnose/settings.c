@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/diagnose/case.h"
+#include "analyzer/words.h"
 
 static void add_all(struct report_settings *settings, const struct strings *facts)
 {
@@ -14,6 +15,15 @@ static void add_all(struct report_settings *settings, const struct strings *fact
     }
 }
 
+static void add_implied(struct report_settings *settings, const struct vt_stacks *stacks)
+{
+    struct strings facts = {0};
+    LIST_EACH (*stacks->rules, rule)
+        if (rule->implies && vt_stacks_reach(stacks, rule))
+            *LIST_ADD(facts) = printable(rule->implies);
+    add_all(settings, &facts);
+}
+
 void case_report_settings(const struct case_file *file, struct report *report)
 {
     if (file->culprit)
@@ -23,4 +33,6 @@ void case_report_settings(const struct case_file *file, struct report *report)
             add_all(&report->settings, &(*member)->process.settings);
         add_all(&report->versions, &(*member)->process.versions);
     }
+    LIST_EACH (file->members, member)
+        add_implied(&report->settings, &(*member)->process.stacks);
 }

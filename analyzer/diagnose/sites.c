@@ -21,16 +21,55 @@ struct report_frame case_spell_out(const struct vt_frame *frame)
     };
 }
 
+/* The first rule for `frame` that gives a stage, or else a phase, at `rank`. */
+static struct report_rule rule_of(const struct vt_rules *rules, const struct vt_frame *frame,
+                                  bool of_stage, unsigned rank)
+{
+    for (const struct vt_rule *rule = rules->items; rank && rule < rules->items + rules->count;
+         rule++)
+        if ((of_stage ? rule->tags.stage_rank : rule->tags.phase_rank) == rank &&
+            vt_rule_matches_frame(rule, frame->python, frame->place, frame->name))
+            return (struct report_rule){printable(rule->file), rule->line};
+    return (struct report_rule){0};
+}
+
 struct report_stack case_report_stack(const struct vt_stacks *stacks, uint64_t site)
 {
     struct report_stack stack = {0};
+    /* The innermost frame of the stack's own rank decided; after it, no rank is looked for. */
+    struct vt_tags open = vt_stacks_site(stacks, site)->tags;
     const uint32_t leaves[] = {vt_stacks_site(stacks, site)->native,
                                vt_stacks_site(stacks, site)->python};
-    for (size_t i = 0; i < VT_COUNT(leaves); i++)
-        for (uint32_t id = leaves[i]; id; id = vt_stacks_node(stacks, id)->parent)
-            *LIST_ADD(stack) =
-                case_spell_out(vt_stacks_frame(stacks, vt_stacks_node(stacks, id)->frame));
+    for (size_t i = 0; i < VT_COUNT(leaves); i++) {
+        for (uint32_t id = leaves[i]; id; id = vt_stacks_node(stacks, id)->parent) {
+            const struct vt_frame *frame =
+                vt_stacks_frame(stacks, vt_stacks_node(stacks, id)->frame);
+            struct report_frame *added = LIST_ADD(stack);
+            *added = case_spell_out(frame);
+            if (frame->tags.stage_rank == open.stage_rank) {
+                added->stage_rule = rule_of(stacks->rules, frame, true, open.stage_rank);
+                open.stage_rank = VT_RANK_NONE;
+            }
+            if (frame->tags.phase_rank == open.phase_rank) {
+                added->phase_rule = rule_of(stacks->rules, frame, false, open.phase_rank);
+                open.phase_rank = VT_RANK_NONE;
+            }
+        }
+    }
     return stack;
+}
+
+/* No frame, if the kind of allocation decided, as for a context. */
+static struct report_frame tagging_frame(const struct site_total *total)
+{
+    const struct vt_stacks *stacks = total->largest.stacks;
+    struct report_stack stack = {0};
+    if (vt_stacks_site(stacks, total->largest.site)->tags.stage == total->site.stage)
+        stack = case_report_stack(stacks, total->largest.site);
+    LIST_EACH (stack, frame)
+        if (frame->stage_rule.line)
+            return *frame;
+    return (struct report_frame){0};
 }
 
 /* The innermost frame that is the program's own, in Python if there is any. */
@@ -68,6 +107,11 @@ static void add_holding(void *context, const struct vt_holding *holding)
     total->site.stage = holding->account;
     total->site.bytes += holding->bytes;
     total->site.allocations++;
+    if (holding->bytes >= total->largest.bytes) {
+        total->largest.bytes = holding->bytes;
+        total->largest.site = holding->site;
+        total->largest.stacks = &tally->member->process.stacks;
+    }
 }
 
 void case_tally_sites(const struct member *member, struct vt_map *totals)
@@ -101,6 +145,7 @@ void case_report_sites(const struct case_file *file, struct report *report)
         if (kept[item->site.device]++ >= MAX_SITES_PER_DEVICE)
             continue;
         item->site.frame = case_spell_out(item->frame);
+        item->site.tagged_by = tagging_frame(item);
         *LIST_ADD(report->sites) = item->site;
     }
 }

@@ -21,6 +21,13 @@ static json_t *frame_json(const struct report_frame *frame)
                   {"module", text(frame->place)}, {"offset", count(frame->position)});
 }
 
+static json_t *rule_json(const struct report_rule *rule, const struct report_frame *frame)
+{
+    return rule->line ? OBJECT({"file", text(rule->file)}, {"line", count(rule->line)},
+                               {"frame", frame_json(frame)})
+                      : json_null();
+}
+
 static json_t *growth_json(const struct report_growth *growth)
 {
     if (!growth->known)
@@ -81,9 +88,14 @@ static json_t *degraded_json(const struct report_degraded *off)
 json_t *verdict_json(const struct report *report)
 {
     const struct report_verdict *verdict = &report->verdict;
-    json_t *stack = json_array();
-    LIST_EACH (verdict->stack, frame)
+    json_t *stack = json_array(), *stage_rule = json_null(), *phase_rule = json_null();
+    LIST_EACH (verdict->stack, frame) {
         json_array_append_new(stack, frame_json(frame));
+        if (frame->stage_rule.line)
+            stage_rule = rule_json(&frame->stage_rule, frame);
+        if (frame->phase_rule.line)
+            phase_rule = rule_json(&frame->phase_rule, frame);
+    }
     bool has_phase = verdict->has_stage || verdict->phase;
     return OBJECT(
         {"outcome", text(verdict->outcome ? vt_outcome_names[verdict->outcome] : NULL)},
@@ -102,7 +114,8 @@ json_t *verdict_json(const struct report *report)
         {"degraded", degraded_json(&report->degraded)}, {"growth", growth_json(&report->growth)},
         {"summary", text(summary_headline(report))}, {"failed_call", text(verdict->function)},
         {"exception", text(verdict->exception)}, {"message", text(verdict->message)},
-        {"recovered_failures", count(verdict->recovered)}, {"stack", stack});
+        {"recovered_failures", count(verdict->recovered)}, {"stack", stack},
+        {"stage_rule", stage_rule}, {"phase_rule", phase_rule});
 }
 
 static json_t *sites_json(const struct report *report, const struct report_device *device)
@@ -110,10 +123,12 @@ static json_t *sites_json(const struct report *report, const struct report_devic
     json_t *sites = json_array();
     LIST_EACH (report->sites, site)
         if (&report->devices.items[site->device] == device)
-            json_array_append_new(sites, OBJECT({"bytes", count(site->bytes)},
-                                                {"allocations", count(site->allocations)},
-                                                {"stage", text(vt_stage_names[site->stage])},
-                                                {"frame", frame_json(&site->frame)}));
+            json_array_append_new(
+                sites,
+                OBJECT({"bytes", count(site->bytes)}, {"allocations", count(site->allocations)},
+                       {"stage", text(vt_stage_names[site->stage])},
+                       {"frame", frame_json(&site->frame)},
+                       {"stage_rule", rule_json(&site->tagged_by.stage_rule, &site->tagged_by)}));
     return sites;
 }
 

@@ -26,8 +26,17 @@ static const char *describe(const struct page *page, const struct report_frame *
     if (!frame->place)
         return name;
     const char *place = page->options.verbose ? frame->place : short_place(frame);
+    if (!frame->python && !frame->position) /* a mark */
+        return arena_format("%s  %s", name, place);
     return frame->python ? arena_format("%s  %s:%" PRIu64, name, place, frame->position)
                          : arena_format("%s  %s+0x%" PRIx64, name, place, frame->position);
+}
+
+static const char *credit(const struct page *page, const char *what, const struct report_rule *rule)
+{
+    return page->options.verbose && rule->line
+               ? arena_format("  <- %s by %s:%u", what, rule->file, rule->line)
+               : "";
 }
 
 /* The program's own innermost frames, and those that say what it was doing. Under Python the
@@ -59,7 +68,9 @@ void text_failing_stack(const struct page *page)
         fprintf(page->out, " (%zu of %zu frames; --verbose shows all)", shown.count, stack->count);
     fputs(":\n", page->out);
     LIST_EACH (shown, frame)
-        fprintf(page->out, "  %s\n", describe(page, frame));
+        fprintf(page->out, "  %s%s%s\n", describe(page, frame),
+                credit(page, "stage", &frame->stage_rule),
+                credit(page, "phase", &frame->phase_rule));
 }
 
 void text_sites(const struct page *page, const struct report_device *device)
@@ -73,5 +84,9 @@ void text_sites(const struct page *page, const struct report_device *device)
             fprintf(page->out, "\nCall sites holding the most on %s:\n", text_device(page, device));
         fprintf(page->out, "  %9s  %-13s %s\n", size_in_words(site->bytes),
                 vt_stage_names[site->stage], describe(page, &site->frame));
+        const struct report_frame *tagger = &site->tagged_by;
+        if (page->options.verbose && tagger->stage_rule.line)
+            fprintf(page->out, "%27s%s%s\n", "", describe(page, tagger),
+                    credit(page, "stage", &tagger->stage_rule));
     }
 }

@@ -2,11 +2,13 @@
  * few hundred thousand entries allowed, the chance of any collision is below one in 10^7. */
 #include "shim/stack/sites.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "common/map.h"
 #include "shim/python/frames.h"
+#include "shim/stack/marks.h"
 #include "shim/stack/native_frame.h"
 #include "shim/stack/unwind.h"
 #include "shim/writer/journal.h"
@@ -137,20 +139,40 @@ static uint32_t find_unlocked(const struct vt_guard *guard, uint64_t key)
     return id;
 }
 
+static uint64_t hash_context(uint64_t seed, uint64_t python_hash)
+{
+    struct vt_marks marks = vt_marks_now();
+    return vt_hash(seed | (uint64_t)marks.stage << 8 | (uint64_t)marks.phase << 16, python_hash);
+}
+
+static uint32_t add_mark(const struct vt_guard *guard, uint32_t parent, const char *name)
+{
+    struct vt_frame_text text = {.place = VT_MARK_MODULE};
+    snprintf(text.name, sizeof text.name, "%s", name);
+    return vt_site_add_frame(guard, parent, &text);
+}
+
+static uint32_t mark_stack(const struct vt_guard *guard)
+{
+    struct vt_marks marks = vt_marks_now();
+    uint32_t node = marks.phase ? add_mark(guard, 0, vt_phase_names[marks.phase]) : 0;
+    return marks.stage ? add_mark(guard, node, vt_stage_names[marks.stage]) : node;
+}
+
 /* Not inlined, so that only callers who unwind pay for the buffer. */
 __attribute__((noinline)) static uint32_t exact_site(const struct vt_guard *guard,
                                                      uint64_t python_hash)
 {
     void *addresses[MAX_NATIVE_DEPTH];
     int depth = vt_unwind(guard, addresses, MAX_NATIVE_DEPTH);
-    uint64_t key = vt_hash(KEY_EXACT, python_hash);
+    uint64_t key = hash_context(KEY_EXACT, python_hash);
     for (int i = 0; i < depth; i++)
         key = vt_hash(key, (uintptr_t)addresses[i]);
     uint32_t site = find_unlocked(guard, key);
     if (site)
         return site;
 
-    uint32_t python = python_stack(guard), native = 0;
+    uint32_t python = python_stack(guard), native = mark_stack(guard);
     while (depth--)
         native = extend(guard, native, vt_hash(KEY_ADDRESS, (uintptr_t)addresses[depth]),
                         addresses[depth], vt_native_frame_describe);
@@ -172,7 +194,7 @@ uint32_t vt_site_remembered(const struct vt_guard *guard, const void *depth)
     uint64_t python_hash = vt_python_stack_hash();
     if (!python_hash)
         return exact_site(guard, 0);
-    uint64_t key = vt_hash(vt_hash(KEY_REMEMBERED, python_hash), (uintptr_t)depth);
+    uint64_t key = vt_hash(hash_context(KEY_REMEMBERED, python_hash), (uintptr_t)depth);
     uint32_t site = find_unlocked(guard, key);
     if (site)
         return site;

@@ -18,7 +18,7 @@ static void only_hooks_are_exported(void **state)
     assert_string_equal(sh_ok("nm -D --defined-only $BUILD/libvramtrace.so | cut -d' ' -f3 | "
                               "grep -v -e '^cu' -e ToProfiler | LC_ALL=C sort")
                             .out,
-                        "_Exit\n_exit\ndlsym\nkill\n");
+                        "_Exit\n_exit\ndlsym\nkill\nvramtrace_pop_mark\nvramtrace_push_mark\n");
     assert_int_equal(
         sh("readelf -d $BUILD/libvramtrace.so | grep -E 'NEEDED.*(cuda|nvidia|unwind|zstd)'")
             .status,

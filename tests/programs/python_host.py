@@ -84,6 +84,15 @@ def oom():
     allocate_kv_cache(TOO_MUCH)
 
 
+def marked():
+    start()
+    shim = ctypes.CDLL(None)
+    for mark in [b"speculative", b"load"]:
+        shim.vramtrace_push_mark(mark)
+        load_weights(100 * MIB)
+        shim.vramtrace_pop_mark()
+
+
 def wrapped():
     try:
         oom()

@@ -8,6 +8,7 @@
  *   map=S unmap reserve=S                     virtual memory; map releases its handle at once
  *   capture end reset                         a stream capture; reset the device
  *   tensor=S oom=S churn=N                    report tensors as PyTorch's allocator does
+ *   mark=NAME unmark                          the marks of the public header
  *   fork ... join                             a child does the words in between
  *   exec thread                               a new image, or a new thread, does the rest
  *   exit=N _exit=N abort kill                 end
@@ -25,6 +26,8 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "vramtrace/vramtrace.h"
 
 #define MAX_LIVE 4096
 
@@ -237,6 +240,10 @@ static bool do_process_word(const char *word, const char *value)
             usleep(10000);
     } else if (is(word, "sleep")) {
         usleep((useconds_t)atoi(value) * 1000);
+    } else if (is(word, "mark")) {
+        vramtrace_begin(value);
+    } else if (is(word, "unmark")) {
+        vramtrace_end();
     } else if (is(word, "close")) {
         for (int fd = 3; fd < 1024; fd++)
             close(fd);
