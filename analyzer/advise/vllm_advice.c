@@ -251,9 +251,15 @@ static bool add_fixes(struct report *report, struct vllm_run *run, int end)
     for (int knob = 0; knob < end; knob++)
         count += vllm_solve(run, knob, &solutions[count]);
     qsort_r(solutions, count, sizeof *solutions, by_cost, run);
-    for (size_t i = 0; i < count; i++)
-        if (i == 0 || dearest(run, &solutions[i]) != dearest(run, &solutions[i - 1]))
-            add_fix(report, run, &solutions[i]);
+    for (size_t first = 0, next; first < count; first = next) {
+        /* One fix for each price: the simplest, unless more flags keep a far longer context. */
+        const struct knobs *best = &solutions[first];
+        for (next = first + 1; next < count && dearest(run, &solutions[next]) == dearest(run, best);
+             next++)
+            if (solutions[next].of[LENGTH] > best->of[LENGTH] + best->of[LENGTH] / 3)
+                best = &solutions[next];
+        add_fix(report, run, best);
+    }
     return count;
 }
 

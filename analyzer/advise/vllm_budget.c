@@ -23,8 +23,11 @@
 #define NCCL_BYTES GIB
 /* What an extensible cache always leaves free: this, or three quarters of the largest step. */
 #define EXTENSIBLE_FLOOR GIB
-/* Besides that it keeps what warm-up made PyTorch reserve, which small batches do not shrink. */
-#define WARMUP_BYTES (576 * MIB)
+/* Besides that it keeps the step, or what warm-up made PyTorch reserve if that is more: about twice
+ * the step, within these bounds. Warm-up also leaves a little behind. */
+#define LEAST_WARMUP_BYTES (576 * MIB)
+#define MOST_WARMUP_BYTES (1280 * MIB)
+#define WARMUP_LEFTOVERS (128 * MIB)
 
 static int64_t larger(int64_t a, int64_t b)
 {
@@ -201,6 +204,11 @@ static int64_t largest_step(const struct vllm_run *run, const struct knobs *knob
     return larger(step, whole((double)tokens * (double)run->model->vocabulary * LOGPROB_BYTES));
 }
 
+static int64_t kept_for_steps(int64_t transient)
+{
+    return larger(transient, larger(LEAST_WARMUP_BYTES, smaller(2 * transient, MOST_WARMUP_BYTES)));
+}
+
 /* How far the figures may be off. */
 static void set_margins(const struct vllm_run *run, const struct knobs *knobs,
                         struct outlook *outlook)
@@ -254,7 +262,7 @@ struct outlook vllm_outlook(const struct vllm_run *run, const struct knobs *knob
     if (run->extensible)
         outlook.kv_room =
             smaller(outlook.budget, room - larger(EXTENSIBLE_FLOOR, outlook.transient / 4 * 3)) -
-            counted - larger(profiled, WARMUP_BYTES) - outlook.graphs;
+            counted - kept_for_steps(outlook.transient) - WARMUP_LEFTOVERS - outlook.graphs;
     if (knobs->of[KV_BYTES])
         outlook.kv_room = knobs->of[KV_BYTES];
     int64_t checked = outlook.kv_room;

@@ -21,7 +21,7 @@ struct scenario {
     bool needs_person; /* no flag or variable can fix it */
     unsigned ways;     /* API if 0 */
     unsigned in_subset;
-    /* The best value of one setting with which it completes; tests/engines/bisect finds it. */
+    /* The least value of one setting with which it still fails; tests/engines/bisect finds it. */
     const char *tuned;
     double best;
 };
@@ -55,13 +55,15 @@ static const struct scenario scenarios[] = {
      .ways = BOTH, .in_subset = API},
     {"old", "kv_alloc", "", "llama-3-8b", EAGER BATCH "--kv-cache-memory-bytes 12884901888",
      "in _allocate_kv_cache", "oom kv_cache kv_init kv_too_large kv_cache",
-     .ways = BOTH, .in_subset = API},
+     .ways = BOTH, .in_subset = API,
+     .tuned = "kv_cache_memory_bytes", .best = 7385817984},
     {"new", "kv_alloc", "", "llama-3-8b", EAGER BATCH "--kv-cache-memory-bytes 12884901888",
      "in _allocate_kv_cache", "oom kv_cache kv_init kv_too_large kv_cache",
      .ways = BOTH},
     {"old", "capture", "", "llama-3-8b", OLD_GRAPHS BATCH "--kv-cache-memory-bytes 8657043456",
      "in capture_model", "oom cuda_graph capture no_headroom kv_cache",
-     .ways = BOTH, .in_subset = SERVE},
+     .ways = BOTH, .in_subset = SERVE,
+     .tuned = "kv_cache_memory_bytes", .best = 7230000000},
     {"new", "capture", "", "llama-3-8b",
      NEW_GRAPHS "--max-num-batched-tokens 2048 --max-num-seqs 512 --kv-cache-memory-bytes 8254390272",
      "in capture_model", "oom cuda_graph capture no_headroom kv_cache",
@@ -72,7 +74,8 @@ static const struct scenario scenarios[] = {
     {"new", "sampler", "", "llama-3-8b",
      EAGER "--max-num-batched-tokens 2048 --max-num-seqs 1024 --kv-cache-memory-bytes 7918845952",
      "in _dummy_sampler_run", "oom activations warmup no_headroom kv_cache",
-     .ways = BOTH, .in_subset = API},
+     .ways = BOTH, .in_subset = API,
+     .tuned = "kv_cache_memory_bytes", .best = 7538384896},
     {"old", "free_memory", "--neighbour 4300", "llama-3-8b", EAGER,
      "ValueError: Free memory on device", "refused context startup other_process null",
      .ways = BOTH, .in_subset = API},
@@ -96,7 +99,8 @@ static const struct scenario scenarios[] = {
     {"new", "graph_estimate", "--memory 17920", "llama-3-8b", SIZED_UP_FRONT NEW_GRAPHS BATCH,
      "in profile_cudagraph_memory", "oom cuda_graph profile overhead_too_large cuda_graph"},
     {"old", "long_context", "--memory 6144", "llama-3.2-1b", EAGER,
-     "KV cache is needed", "refused kv_cache kv_init kv_too_large kv_cache"},
+     "KV cache is needed", "refused kv_cache kv_init kv_too_large kv_cache",
+     .tuned = "max_model_len", .best = 50275},
     {"new", "long_context", "--memory 143771", "llama-3.1-70b", EAGER,
      "KV cache is needed", "refused kv_cache kv_init kv_too_large kv_cache"},
     {"old", "full_budget", "--memory 49152", "qwen2.5-14b",

@@ -1,6 +1,6 @@
 """usage: fake_vllm.py VERSION MODEL
 
-Has the configuration object of that vLLM, loads 14 GiB of weights, and refuses to start as it would.
+Has that vLLM's configuration object, loads 14 GiB of weights, and refuses to start as it would.
 """
 
 import sys
