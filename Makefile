@@ -48,6 +48,9 @@ $(BUILD)/obj/builtin_rules.c.o: $(RULES) common/rules Makefile
 	  done; echo ';'; } >$(@:.o=)
 	$(COMPILE) -fPIC -fvisibility=hidden -c -o $@ $(@:.o=)
 
+# The assembler includes these, unseen by the compiler's list of dependencies.
+$(call objects,analyzer/render/html.c sanitized/analyzer/render/html.c): $(wildcard analyzer/render/page/*)
+
 # zstd is linked in and hidden, so that it cannot displace the host's own copy. Binding everything
 # at load keeps the dynamic linker out of our hooks.
 $(BUILD)/libvramtrace.so: $(call objects,$(SHIM_SOURCES)) $(COMMON_OBJECTS)

@@ -2,7 +2,6 @@
 
 #include <obstack.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,8 +9,10 @@
 #define obstack_chunk_alloc malloc
 #define obstack_chunk_free free
 
-static struct obstack arena;
-static bool ready;
+static struct arena {
+    struct obstack stack;
+    bool ready;
+} lasting, scratch, *current = &lasting;
 
 void out_of_memory(void)
 {
@@ -21,14 +22,14 @@ void out_of_memory(void)
 
 void *arena_alloc(size_t bytes)
 {
-    if (!ready) {
+    if (!current->ready) {
         obstack_alloc_failed_handler = out_of_memory;
-        obstack_init(&arena);
-        ready = true;
+        obstack_init(&current->stack);
+        current->ready = true;
     }
     if (bytes > 1U << 30) /* obstack sizes are ints */
         out_of_memory();
-    return memset(obstack_alloc(&arena, (int)bytes), 0, bytes);
+    return memset(obstack_alloc(&current->stack, (int)bytes), 0, bytes);
 }
 
 char *arena_format(const char *format, ...)
@@ -55,11 +56,27 @@ void *arena_grow(void *items, size_t count, size_t item_bytes)
     return count ? memcpy(larger, items, count * item_bytes) : larger;
 }
 
+static void clear(struct arena *arena)
+{
+    if (arena->ready)
+        obstack_free(&arena->stack, NULL);
+    arena->ready = false;
+}
+
 void arena_release(void)
 {
-    if (ready)
-        obstack_free(&arena, NULL);
-    ready = false;
+    clear(&lasting);
+    clear(&scratch);
+}
+
+void arena_use_scratch(bool use)
+{
+    current = use ? &scratch : &lasting;
+}
+
+void arena_clear_scratch(void)
+{
+    clear(&scratch);
 }
 
 void strings_add_once(struct strings *list, const char *text)

@@ -3,6 +3,7 @@
 #ifndef VT_MEMORY_H
 #define VT_MEMORY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Zeroed. */
@@ -10,6 +11,10 @@ void *arena_alloc(size_t bytes);
 char *arena_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void *arena_grow(void *items, size_t count, size_t item_bytes);
 void arena_release(void);
+
+/* For a command that loops: a second arena, which takes every allocation while it is in use. */
+void arena_use_scratch(bool use);
+void arena_clear_scratch(void);
 
 _Noreturn void out_of_memory(void);
 

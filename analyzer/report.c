@@ -28,3 +28,11 @@ int64_t leak_per_minute(const struct report_growth *growth)
     double seconds = growth->seconds > SHORTEST_SPAN_S ? growth->seconds : SHORTEST_SPAN_S;
     return (int64_t)((double)(growth->leak.bytes & SIZE_MASK) * 60 / seconds);
 }
+
+const char *device_in_words(const struct report *report, const struct report_device *device)
+{
+    LIST_EACH (report->processes, process)
+        if (strcmp(process->host, report->processes.items[0].host) != 0)
+            return arena_format("%s GPU %" PRId64, device->host, device->index);
+    return arena_format("GPU %" PRId64, device->index);
+}

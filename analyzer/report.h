@@ -44,6 +44,17 @@ struct report_neighbour {
     const char *name;
 };
 
+/* Times count from the start of the run. */
+struct report_span {
+    uint64_t from_us, to_us;
+    enum vt_phase phase;
+};
+
+struct report_spans {
+    struct report_span *items;
+    size_t count;
+};
+
 struct report_device {
     const char *host, *uuid, *name, *driver;
     int64_t index;
@@ -53,6 +64,14 @@ struct report_device {
     struct vt_usage peaks[VT_PHASES];
     LIST(struct report_neighbour) neighbours;
     LIST(size_t) processes; /* positions in the report's list */
+
+    /* From DEPTH_OUTLINE on; see timeline.h. */
+    LIST(struct report_point) points;
+    struct report_spans phases;
+
+    /* Since a watch began. */
+    int64_t least_free;
+    uint64_t failures;
 };
 
 struct report_process {
@@ -74,6 +93,18 @@ struct report_site {
     struct report_frame frame;
     struct report_frame tagged_by; /* the frame that gave its largest allocation the stage */
 };
+
+/* A node of the tree of who holds the memory. A root is a stage, or the allocator's cache. */
+struct report_holder {
+    size_t parent; /* its position in the report's list plus one, or 0; parents come first */
+    size_t device;
+    unsigned account;
+    uint64_t bytes, own_bytes; /* with and without its children's */
+    struct report_frame frame;
+};
+
+/* How much to work out: a timeline costs one more reading of the traces. */
+enum depth { DEPTH_VERDICT, DEPTH_OUTLINE, DEPTH_FULL };
 
 struct report_setting {
     const char *name, *value;
@@ -167,9 +198,14 @@ struct report {
     struct report_settings versions;        /* of the engine and its libraries */
     LIST(struct report_device) devices;
     LIST(struct report_process) processes;
-    LIST(struct report_site) sites; /* largest first */
-    struct strings limits;          /* what the trace could not see */
-    struct strings warnings;        /* what could not be read; these are among the limits too */
+    LIST(struct report_site) sites;     /* largest first */
+    LIST(struct report_holder) holders; /* at DEPTH_FULL */
+    struct report_spans gaps;           /* times of which the traces hold nothing */
+    struct strings limits;              /* what the trace could not see */
+    struct strings warnings;            /* what could not be read; these are among the limits too */
 };
+
+/* "GPU 0", with the host if there are several. */
+const char *device_in_words(const struct report *report, const struct report_device *device);
 
 #endif

@@ -79,6 +79,9 @@ run-unit/%: $(BUILD)/tests/unit/%
 run-e2e/%: $(BUILD)/tests/e2e/% all sim $(TEST_PROGRAMS)
 	@$(TEST_ENV) $< 2>&1
 
+run-viewers/%: $(BUILD)/tests/viewers/% all sim $(PROGRAMS)/script13
+	@$(TEST_ENV) $< 2>&1
+
 define engine_release
 run-engines/%@$1: $(BUILD)/tests/engines/% all sim
 	@$(TEST_ENV) RELEASE=$1 $$< 2>&1
@@ -86,10 +89,14 @@ endef
 RELEASES := new old
 $(foreach release,$(RELEASES),$(eval $(call engine_release,$(release))))
 
-.PHONY: test test-engines engines pythons lint format
+.PHONY: test test-engines test-viewers engines pythons lint format
 
 test: ## Run the unit and end-to-end tests
 	@$(MAKE) $(IN_PARALLEL) $(patsubst tests/%,run-%,$(call suites,unit) $(call suites,e2e))
+
+test-viewers: ## Open the page in headless Chromium, and the export in Perfetto's trace processor
+	@scripts/install-viewers
+	@$(MAKE) --no-print-directory run-viewers/viewers_test
 
 pythons: ## Install CPython 3.9 to 3.14 for `make test` (needs micromamba)
 	@scripts/install-pythons

@@ -3,9 +3,12 @@
 #include <errno.h>
 #include <getopt.h>
 #include <langinfo.h>
+#include <limits.h>
 #include <locale.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "analyzer/words.h"
 
@@ -37,9 +40,27 @@ int cli_finish(void)
     return 0;
 }
 
-bool cli_is_unicode(void)
+static int dimension(const char *variable, int measured)
 {
-    return setlocale(LC_CTYPE, "") && strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+    const char *text = getenv(variable);
+    long value = text ? strtol(text, NULL, 10) : 0;
+    return value > 0 && value <= USHRT_MAX ? (int)value : measured;
+}
+
+struct render_options cli_render_options(FILE *out, bool verbose)
+{
+    struct winsize size = {0};
+    bool terminal = ioctl(fileno(out), TIOCGWINSZ, &size) == 0;
+    const char *kind = getenv("TERM"), *no_colour = getenv("NO_COLOR");
+    bool escapes = terminal && kind && *kind && strcmp(kind, "dumb") != 0;
+    return (struct render_options){
+        .verbose = verbose,
+        .unicode = setlocale(LC_CTYPE, "") && strcmp(nl_langinfo(CODESET), "UTF-8") == 0,
+        .escapes = escapes,
+        .colour = escapes && !(no_colour && *no_colour),
+        .columns = dimension("COLUMNS", size.ws_col),
+        .lines = terminal ? dimension("LINES", size.ws_row) : 0,
+    };
 }
 
 static void print_help(const struct cli_command *command)

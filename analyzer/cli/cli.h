@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "analyzer/report.h"
+#include "analyzer/render/render.h"
 
 #define EXIT_CHECK_FAILED 1
 #define EXIT_TROUBLE 2
@@ -27,6 +27,7 @@ struct cli_command {
 };
 
 extern const struct cli_command diff_command, fit_command, report_command, run_command;
+extern const struct cli_command export_command, watch_command;
 
 /* Parses `argv`, which starts at the command's name, and runs it. */
 int cli_dispatch(const struct cli_command *command, int argc, char **argv);
@@ -39,6 +40,7 @@ bool cli_wants_json(const char *format, bool *json);
 /* The exit status of a command that has printed its answer. */
 int cli_finish(void);
 
-bool cli_is_unicode(void);
+/* What suits the terminal behind `out`, the locale and the environment. */
+struct render_options cli_render_options(FILE *out, bool verbose);
 
 #endif

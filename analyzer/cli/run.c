@@ -56,14 +56,15 @@ static void report_on_failure(const char *folder, uint64_t since_us)
     const char *problem = discover(&found, &folder, 1);
     if (!problem && found.attempts.items[found.attempts.count - 1].end_us < since_us)
         return;
-    if (problem || (problem = diagnose(&found, found.attempts.count, &report))) {
+    if (problem ||
+        (problem = diagnose_in_depth(&found, found.attempts.count, DEPTH_OUTLINE, &report))) {
         cli_error("%s", problem);
         return;
     }
     advise(&report);
     if (outcome_is_failure(report.verdict.outcome)) {
         fputc('\n', stderr);
-        render_text(&report, (struct render_options){.unicode = cli_is_unicode()}, stderr);
+        render_text(&report, cli_render_options(stderr, false), stderr);
     }
 }
 

@@ -60,6 +60,17 @@ void case_find_cards(struct case_file *file)
                                             : -1;
 }
 
+bool case_lacks_a_card(const struct case_file *file)
+{
+    LIST_EACH (file->members, member)
+        for (int ordinal = 0; ordinal < VT_MAX_DEVICES; ordinal++)
+            if (used_device(&(*member)->process, ordinal) &&
+                ((*member)->cards[ordinal] < 0 ||
+                 find_card(file, &(*member)->process, ordinal) < 0))
+                return true;
+    return false;
+}
+
 static int64_t bytes_of(const struct member *member, int card)
 {
     uint64_t bytes = 0;

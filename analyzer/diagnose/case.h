@@ -13,6 +13,7 @@ struct member {
     struct moment stop;                      /* how far to replay */
     bool gone;                               /* it has ended by now, and holds nothing */
     LIST(struct report_neighbour) occupants; /* for its next sample */
+    struct tenant *tenant;                   /* timeline.c's */
 };
 
 /* A physical device, which several processes may know by different ordinals. */
@@ -28,6 +29,10 @@ struct card {
     int64_t total, reserved, others, untracked;
     int64_t baseline; /* in use before the attempt's first context, or UNKNOWN */
     LIST(struct report_neighbour) neighbours;
+
+    /* Since a watch began. */
+    int64_t least_free;
+    uint64_t failures;
 };
 
 /* What one line of the program holds, in one stage on one card. */
@@ -57,14 +62,21 @@ struct case_file {
     const struct incident *incident; /* or NULL */
 
     LIST(struct look) looks;
-    uint64_t next_look; /* in the culprit's events */
+    uint64_t next_look;        /* in the culprit's events */
+    struct timeline *timeline; /* NULL unless one is wanted */
+    uint64_t watched_since_us; /* Unix time; for a watch only */
 };
+
+/* diagnose.c */
+void case_report_processes(const struct case_file *file, struct report *report);
 
 /* verdict.c: picks, among the processes' fates, the one that the others followed from. */
 void case_decide(struct case_file *file);
 
 /* cards.c */
 void case_find_cards(struct case_file *file);
+/* Whether a process has taken up another device since then. */
+bool case_lacks_a_card(const struct case_file *file);
 /* What the traced processes hold on a card at this point of the replay. */
 int64_t case_traced_bytes(const struct case_file *file, int card);
 /* The card that the verdict is about, or -1. */
@@ -78,7 +90,22 @@ const char *case_title_of(const struct case_file *file, const struct member *mem
 const char *case_missing_ranks(const struct case_file *file);
 
 /* replay.c: brings every process and card to the moment that the report shows. */
-void case_replay(struct case_file *file);
+void case_replay(struct case_file *file, enum depth depth, uint64_t start_us);
+typedef void case_observer(struct case_file *file, struct member *member,
+                           const struct vt_event *event);
+void case_rewind(struct case_file *file);
+/* Reads all members on to their stops, in time order. */
+void case_play(struct case_file *file, case_observer *observe);
+case_observer case_follow_samples;
+void case_dismiss_exited(struct case_file *file);
+
+/* timeline.c: the first comes before the replay, and the second follows each event in it. */
+void case_scout_timeline(struct case_file *file, enum depth depth, uint64_t origin_us);
+void case_watch_timeline(struct case_file *file, const struct member *member);
+void case_report_timeline(const struct case_file *file, struct report *report);
+
+/* holders.c */
+void case_report_holders(const struct case_file *file, struct report *report);
 
 /* growth.c: the first follows each of the culprit's events in the replay. */
 void case_watch_growth(struct case_file *file);
@@ -86,6 +113,8 @@ void case_report_growth(struct case_file *file, struct report *report);
 
 /* devices.c, sites.c, settings.c, limits.c: each fills its part of the report. */
 void case_report_devices(const struct case_file *file, struct report *report);
+/* Only the figures, at this point of the replay, into a zeroed `device`. */
+void case_card_ledger(const struct case_file *file, int card, struct report_device *device);
 void case_report_sites(const struct case_file *file, struct report *report);
 struct report_stack case_report_stack(const struct vt_stacks *stacks, uint64_t site);
 struct report_frame case_spell_out(const struct vt_frame *frame);

@@ -42,6 +42,21 @@ static void balance(struct report_device *device, const struct card *card)
     device->spilled = excess > 0 ? excess : 0;
 }
 
+void case_card_ledger(const struct case_file *file, int card, struct report_device *device)
+{
+    LIST_EACH (file->members, member)
+        for (int ordinal = 0; !(*member)->gone && ordinal < VT_MAX_DEVICES; ordinal++)
+            if ((*member)->cards[ordinal] == card)
+                add_process(device, *member, ordinal);
+    for (int account = 0; account <= VT_ACCOUNT_CACHE; account++)
+        device->traced += device->accounts[account];
+
+    device->total = device->free = device->reserved = UNKNOWN;
+    device->other_processes = device->untracked = device->spilled = UNKNOWN;
+    if (file->cards.items[card].sampled)
+        balance(device, &file->cards.items[card]);
+}
+
 static int by_bytes(const void *a, const void *b)
 {
     return COMPARE(((const struct report_neighbour *)b)->bytes,
@@ -59,22 +74,13 @@ void case_report_devices(const struct case_file *file, struct report *report)
             .driver = card->facts.driver,
             .index = card->facts.index >= 0 ? card->facts.index : card->ordinal,
         };
-        for (size_t i = 0; i < file->members.count; i++) {
-            const struct member *member = file->members.items[i];
-            for (int ordinal = 0; !member->gone && ordinal < VT_MAX_DEVICES; ordinal++) {
-                if (member->cards[ordinal] != card - file->cards.items)
-                    continue;
-                add_process(device, member, ordinal);
-                *LIST_ADD(device->processes) = i;
-            }
-        }
-        for (int account = 0; account <= VT_ACCOUNT_CACHE; account++)
-            device->traced += device->accounts[account];
-
-        device->total = device->free = device->reserved = UNKNOWN;
-        device->other_processes = device->untracked = device->spilled = UNKNOWN;
-        if (card->sampled)
-            balance(device, card);
+        int index = (int)(card - file->cards.items);
+        case_card_ledger(file, index, device);
+        for (size_t i = 0; i < file->members.count; i++)
+            for (int ordinal = 0; ordinal < VT_MAX_DEVICES; ordinal++)
+                if (!file->members.items[i]->gone &&
+                    file->members.items[i]->cards[ordinal] == index)
+                    *LIST_ADD(device->processes) = i;
         LIST_EACH (card->neighbours, neighbour)
             *LIST_ADD(device->neighbours) = *neighbour;
         LIST_SORT(device->neighbours, by_bytes);

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "analyzer/diagnose/case.h"
+#include "analyzer/progress.h"
 #include "analyzer/rules.h"
 #include "analyzer/words.h"
 
@@ -71,6 +72,12 @@ static void report_process(const struct case_file *file, const struct member *me
         out->traced += process->ledger.usage[ordinal].driver_bytes;
 }
 
+void case_report_processes(const struct case_file *file, struct report *report)
+{
+    LIST_EACH (file->members, member)
+        report_process(file, *member, LIST_ADD(report->processes));
+}
+
 static void report_verdict(const struct case_file *file, struct report *report)
 {
     struct report_verdict *verdict = &report->verdict;
@@ -123,8 +130,8 @@ static bool is_starting(const struct case_file *file, const struct attempt *atte
 }
 
 static const char *diagnose_attempt(const struct discovery *found, size_t number,
-                                    const struct vt_rules *rules, struct report *report,
-                                    bool *starting)
+                                    const struct vt_rules *rules, enum depth depth,
+                                    struct report *report, bool *starting)
 {
     const struct attempt *attempt = &found->attempts.items[number - 1];
     *report = (struct report){
@@ -134,6 +141,7 @@ static const char *diagnose_attempt(const struct discovery *found, size_t number
         .start_us = attempt->start_us,
     };
     struct case_file file = {0};
+    progress_begin(attempt_bytes(attempt) * (depth == DEPTH_VERDICT ? 2 : 3));
     read_members(&file, attempt, rules, report);
     if (!file.members.count)
         return report->warnings.items[0];
@@ -143,13 +151,17 @@ static const char *diagnose_attempt(const struct discovery *found, size_t number
     case_report_model(&file, report);
     case_decide(&file);
     case_find_cards(&file);
-    case_replay(&file);
-    LIST_EACH (file.members, member)
-        report_process(&file, *member, LIST_ADD(report->processes));
+    case_replay(&file, depth, report->start_us);
+    progress_end();
+    case_report_processes(&file, report);
     case_report_devices(&file, report);
     report_verdict(&file, report);
     case_report_sites(&file, report);
     case_report_growth(&file, report);
+    if (depth > DEPTH_VERDICT)
+        case_report_timeline(&file, report);
+    if (depth == DEPTH_FULL)
+        case_report_holders(&file, report);
     case_report_settings(&file, report);
     case_report_limits(&file, report);
     *starting = is_starting(&file, attempt);
@@ -160,6 +172,12 @@ static const char *diagnose_attempt(const struct discovery *found, size_t number
 
 const char *diagnose(const struct discovery *found, size_t wanted, struct report *report)
 {
+    return diagnose_in_depth(found, wanted, DEPTH_VERDICT, report);
+}
+
+const char *diagnose_in_depth(const struct discovery *found, size_t wanted, enum depth depth,
+                              struct report *report)
+{
     size_t count = found->attempts.count;
     if (wanted > count)
         return arena_format("there is no attempt %zu; found %s", wanted,
@@ -167,10 +185,10 @@ const char *diagnose(const struct discovery *found, size_t wanted, struct report
     const struct vt_rules *rules = rules_in_force();
     bool starting = false;
     const char *problem =
-        diagnose_attempt(found, wanted ? wanted : count, rules, report, &starting);
+        diagnose_attempt(found, wanted ? wanted : count, rules, depth, report, &starting);
     struct report before;
     if (!problem && !wanted && starting && count > 1 &&
-        !diagnose_attempt(found, count - 1, rules, &before, &starting) &&
+        !diagnose_attempt(found, count - 1, rules, depth, &before, &starting) &&
         outcome_is_failure(before.verdict.outcome)) {
         *report = before;
         report->newer_is_starting = true;

@@ -44,33 +44,38 @@ static bool has_arrived(const struct member *member)
                                                : process->position >= member->stop.position;
 }
 
-/* Reads on while the member is the earliest. */
-static void advance(struct case_file *file, struct member *member, uint64_t until_us)
+void case_follow_samples(struct case_file *file, struct member *member,
+                         const struct vt_event *event)
 {
-    struct vt_event event;
-    while (!has_arrived(member) && member->process.time_us <= until_us &&
-           process_next(&member->process, &event)) {
-        if (member == file->culprit)
-            case_watch_growth(file);
-        if (event.kind == VT_OCCUPANT) {
-            *LIST_ADD(member->occupants) = (struct report_neighbour){
-                .pid = (uint32_t)event.occupant.pid,
-                .bytes = (int64_t)(event.occupant.bytes & SIZE_MASK),
-                .name = *event.text ? printable(event.text) : NULL,
-            };
-        } else if (event.kind == VT_SAMPLE) {
-            case_take_sample(file, member, &event.sample);
-            member->occupants.count = 0;
-        }
+    if (event->kind == VT_OCCUPANT) {
+        *LIST_ADD(member->occupants) = (struct report_neighbour){
+            .pid = (uint32_t)event->occupant.pid,
+            .bytes = (int64_t)(event->occupant.bytes & SIZE_MASK),
+            .name = *event->text ? printable(event->text) : NULL,
+        };
+    } else if (event->kind == VT_SAMPLE) {
+        case_take_sample(file, member, &event->sample);
+        member->occupants.count = 0;
     }
 }
 
-void case_replay(struct case_file *file)
+static void follow(struct case_file *file, struct member *member, const struct vt_event *event)
 {
-    LIST_EACH (file->members, member) {
-        (*member)->stop = choose_stop(file, *member);
+    if (member == file->culprit)
+        case_watch_growth(file);
+    case_follow_samples(file, member, event);
+    if (file->timeline)
+        case_watch_timeline(file, member);
+}
+
+void case_rewind(struct case_file *file)
+{
+    LIST_EACH (file->members, member)
         process_rewind(&(*member)->process);
-    }
+}
+
+void case_play(struct case_file *file, case_observer *observe)
+{
     for (;;) {
         struct member *first = NULL;
         uint64_t second_us = UINT64_MAX;
@@ -87,11 +92,29 @@ void case_replay(struct case_file *file)
         }
         if (!first)
             break;
-        advance(file, first, second_us);
+        struct vt_event event;
+        while (!has_arrived(first) && first->process.time_us <= second_us &&
+               process_next(&first->process, &event))
+            observe(file, first, &event);
     }
+}
+
+void case_dismiss_exited(struct case_file *file)
+{
     LIST_EACH (file->members, member) {
         const struct trace *trace = &(*member)->process.trace;
         (*member)->gone |= (*member)->stop.position == UINT64_MAX && !trace_was_killed(trace) &&
                            trace_end_us(trace) < (*member)->stop.time_us;
     }
+}
+
+void case_replay(struct case_file *file, enum depth depth, uint64_t start_us)
+{
+    LIST_EACH (file->members, member)
+        (*member)->stop = choose_stop(file, *member);
+    if (depth > DEPTH_VERDICT)
+        case_scout_timeline(file, depth, start_us);
+    case_rewind(file);
+    case_play(file, follow);
+    case_dismiss_exited(file);
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "analyzer/memory.h"
+#include "analyzer/progress.h"
 
 /* The file is opened for each read, so that a run may have more traces than we have descriptors. */
 static bool read_at(const struct cursor *cursor, uint64_t offset, void *buffer, size_t bytes)
@@ -31,6 +32,20 @@ static int by_number(const void *a, const void *b)
     return COMPARE(((const struct chunk *)a)->number, ((const struct chunk *)b)->number);
 }
 
+static void find_chunks(struct cursor *cursor)
+{
+    const struct vt_header *header = &cursor->trace->header;
+    cursor->chunk_count = 0;
+    for (uint32_t slot = 0; slot < header->slots; slot++) {
+        uint64_t offset = VT_HEADER_BYTES + header->tail_bytes + slot * header->slot_bytes;
+        struct vt_frame_header frame;
+        if (read_frame_header(cursor, offset, &frame))
+            cursor->chunks[cursor->chunk_count++] =
+                (struct chunk){frame.chunk, frame.sequence, offset};
+    }
+    qsort(cursor->chunks, cursor->chunk_count, sizeof *cursor->chunks, by_number);
+}
+
 void cursor_open(struct cursor *cursor, const struct trace *trace)
 {
     const struct vt_header *header = &trace->header;
@@ -42,14 +57,7 @@ void cursor_open(struct cursor *cursor, const struct trace *trace)
     };
     if (!cursor->records || !cursor->sealed || !cursor->zstd)
         out_of_memory();
-    for (uint32_t slot = 0; slot < header->slots; slot++) {
-        uint64_t offset = VT_HEADER_BYTES + header->tail_bytes + slot * header->slot_bytes;
-        struct vt_frame_header frame;
-        if (read_frame_header(cursor, offset, &frame))
-            cursor->chunks[cursor->chunk_count++] =
-                (struct chunk){frame.chunk, frame.sequence, offset};
-    }
-    qsort(cursor->chunks, cursor->chunk_count, sizeof *cursor->chunks, by_number);
+    find_chunks(cursor);
 }
 
 void cursor_close(struct cursor *cursor)
@@ -78,6 +86,7 @@ static void enter_chunk(struct cursor *cursor, const struct chunk *chunk)
         cursor->wrapped |= meant;
         cursor->damaged |= !meant;
         cursor->after_gap = true;
+        cursor->read_bytes = 0;
     }
     cursor->sequence = chunk->first_sequence;
 }
@@ -93,6 +102,17 @@ void cursor_reject(struct cursor *cursor)
         leave_chunk(cursor);
 }
 
+static void start_decoding(struct cursor *cursor, const uint8_t *records, size_t bytes)
+{
+    struct vt_deltas deltas = cursor->decoder.deltas;
+    vt_decoder_start(&cursor->decoder, records, bytes);
+    if (cursor->read_bytes) {
+        cursor->decoder.next += cursor->read_bytes < bytes ? cursor->read_bytes : bytes;
+        cursor->decoder.deltas = deltas;
+    }
+    cursor->read_bytes = 0;
+}
+
 static void unseal(struct cursor *cursor, const struct vt_frame_header *frame)
 {
     size_t room = cursor->trace->header.tail_bytes, bytes = 0;
@@ -103,9 +123,10 @@ static void unseal(struct cursor *cursor, const struct vt_frame_header *frame)
         cursor_reject(cursor);
         return;
     }
-    vt_decoder_start(&cursor->decoder, cursor->records, bytes);
+    start_decoding(cursor, cursor->records, bytes);
     cursor->offset += sizeof *frame + frame->bytes;
     cursor->sequence++;
+    progress_add(sizeof *frame + frame->bytes);
 }
 
 static void start_tail(struct cursor *cursor)
@@ -113,8 +134,10 @@ static void start_tail(struct cursor *cursor)
     const struct trace *trace = cursor->trace;
     bool follows = cursor->sequence == trace->tail_sequence;
     cursor->in_tail = true;
-    if (follows)
-        vt_decoder_start(&cursor->decoder, trace->tail, trace->tail_length);
+    if (follows) {
+        start_decoding(cursor, trace->tail, trace->tail_length);
+        cursor->read_bytes = trace->tail_length;
+    }
     if (!follows || trace->tail_is_cut)
         cursor->damaged = cursor->lost_end = true;
 }
@@ -139,6 +162,27 @@ static void advance(struct cursor *cursor)
         unseal(cursor, &frame);
     else
         leave_chunk(cursor);
+}
+
+void cursor_resume(struct cursor *cursor)
+{
+    cursor->finished = cursor->in_tail = false;
+    cursor->decoder.next = cursor->decoder.end = NULL;
+    find_chunks(cursor);
+    cursor->chunk = cursor->chunk_count;
+    cursor->offset = 0;
+    if (cursor->sequence == cursor->trace->tail_sequence || !cursor->chunk_count)
+        return;
+    /* The tail has been sealed. If the ring has lost that frame too, the next chunk is a gap. */
+    for (cursor->chunk--;
+         cursor->chunk && cursor->chunks[cursor->chunk].first_sequence > cursor->sequence;)
+        cursor->chunk--;
+    const struct chunk *chunk = &cursor->chunks[cursor->chunk];
+    struct vt_frame_header frame;
+    for (cursor->offset = chunk->offset; read_frame_header(cursor, cursor->offset, &frame) &&
+                                         frame.chunk == chunk->number &&
+                                         frame.sequence < cursor->sequence;)
+        cursor->offset += sizeof frame + frame.bytes;
 }
 
 bool cursor_next(struct cursor *cursor, struct vt_event *event)

@@ -22,6 +22,7 @@ struct cursor {
     bool finished;
     bool in_tail;
     struct vt_decoder decoder;
+    uint32_t read_bytes; /* of the next frame, which were read while it was the tail */
     uint8_t *records, *sealed;
     ZSTD_DCtx *zstd;
 
@@ -33,6 +34,8 @@ struct cursor {
 
 void cursor_open(struct cursor *cursor, const struct trace *trace);
 bool cursor_next(struct cursor *cursor, struct vt_event *event);
+/* For a finished cursor whose trace has been loaded again: goes on from where it stopped. */
+void cursor_resume(struct cursor *cursor);
 /* For a record that decodes but makes no sense. */
 void cursor_reject(struct cursor *cursor);
 void cursor_close(struct cursor *cursor);

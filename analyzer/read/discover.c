@@ -174,3 +174,12 @@ const char *discover(struct discovery *found, const char *const *paths, size_t c
     group(&search);
     return NULL;
 }
+
+uint64_t attempt_bytes(const struct attempt *attempt)
+{
+    uint64_t bytes = 0;
+    LIST_EACH (attempt->traces, trace)
+        if (trace->file_bytes > VT_HEADER_BYTES + trace->header.tail_bytes)
+            bytes += trace->file_bytes - VT_HEADER_BYTES - trace->header.tail_bytes;
+    return bytes;
+}

@@ -20,4 +20,7 @@ struct discovery {
  * With none, looks where the shim writes by default. Returns NULL, or a one-line error. */
 const char *discover(struct discovery *found, const char *const *paths, size_t count);
 
+/* About how many bytes one reading of its traces decompresses. */
+uint64_t attempt_bytes(const struct attempt *attempt);
+
 #endif

@@ -27,6 +27,16 @@ void process_rewind(struct process *process)
     process->in_checkpoint = process->restoring = false;
 }
 
+void process_resume(struct process *process)
+{
+    struct trace now = process->trace;
+    if (!process->trace.running || trace_load(&now))
+        return;
+    now.host = process->trace.host; /* the new copy may not last */
+    process->trace = now;
+    cursor_resume(&process->cursor);
+}
+
 void process_close(struct process *process)
 {
     cursor_close(&process->cursor);

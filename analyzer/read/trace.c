@@ -37,6 +37,8 @@ static const char *read_header(struct trace *trace, int fd)
         return strerror(errno);
     if (!S_ISREG(status.st_mode))
         return "not a regular file";
+    if (!status.st_size) /* its writer may be about to take the lock, and tries only once */
+        return check_header(&trace->header, 0);
     /* First the lock, then the header: a process that exits in between must not seem killed. */
     trace->running = flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     ssize_t bytes = pread(fd, &trace->header, sizeof trace->header, 0);

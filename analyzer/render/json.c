@@ -188,21 +188,25 @@ static json_t *process_json(const struct report_process *process)
                   {"trace", text(process->trace)});
 }
 
-void render_json(const struct report *report, struct render_options options, FILE *out)
+json_t *report_json(const struct report *report)
 {
-    (void)options;
     json_t *devices = json_array(), *processes = json_array();
     LIST_EACH (report->devices, device)
         json_array_append_new(devices, device_json(report, device));
     LIST_EACH (report->processes, process)
         json_array_append_new(processes, process_json(process));
-    json_t *root = OBJECT(
-        {"schema", number(SCHEMA)}, {"source", text("trace")}, {"model", model_json(report->model)},
-        {"events", count(report->events)}, {"run", text(report->run)},
-        {"attempt", count(report->attempt)}, {"attempts", count(report->attempts)},
-        {"verdict", verdict_json(report)}, {"devices", devices}, {"processes", processes},
-        {"versions", settings_json(&report->versions)},
-        {"settings", settings_json(&report->settings)}, {"fixes", fixes_json(report)},
-        {"will_not_help", dead_ends_json(report)}, {"limits", texts(&report->limits)});
-    print_json(root, out);
+    return OBJECT({"schema", number(SCHEMA)}, {"source", text("trace")},
+                  {"model", model_json(report->model)}, {"events", count(report->events)},
+                  {"run", text(report->run)}, {"attempt", count(report->attempt)},
+                  {"attempts", count(report->attempts)}, {"verdict", verdict_json(report)},
+                  {"devices", devices}, {"processes", processes},
+                  {"versions", settings_json(&report->versions)},
+                  {"settings", settings_json(&report->settings)}, {"fixes", fixes_json(report)},
+                  {"will_not_help", dead_ends_json(report)}, {"limits", texts(&report->limits)});
+}
+
+void render_json(const struct report *report, struct render_options options, FILE *out)
+{
+    (void)options;
+    print_json(report_json(report), out);
 }

@@ -50,6 +50,9 @@ static inline json_t *texts(const struct strings *list)
     return array;
 }
 
+/* json.c */
+json_t *report_json(const struct report *report);
+
 /* Takes over `root`. */
 static inline void print_json(json_t *root, FILE *out)
 {

@@ -8,8 +8,11 @@
 #include "analyzer/words.h"
 
 #define BAR_CELLS 30
+#define FIGURE_COLUMNS 29 /* a row's name and size */
+#define NOTE_COLUMN 51
+#define TITLE_COLUMNS 18
 #define NAMES_SHOWN 3
-#define MAX_COLUMNS 6
+#define COLUMN_WIDTH 9
 /* Cards that differ by less than this share of their size in every row are alike. */
 #define ALIKE_PERCENT 1
 
@@ -31,16 +34,16 @@ static void order_rows(const struct report_device *device, int rows[MAX_ROWS])
     }
 }
 
-/* Returns how many cells it took. */
-static int print_bar(const struct page *page, int64_t bytes, int64_t whole)
+static const char *bar(const struct page *page, int64_t bytes, int64_t whole)
 {
+    int cells = text_width(page) - FIGURE_COLUMNS - 2;
+    cells = cells < BAR_CELLS ? cells : BAR_CELLS;
     double share = whole > 0 && bytes > 0 ? (double)bytes / (double)whole : 0;
-    int halves = (int)((share < 1 ? share : 1) * 2 * BAR_CELLS + 0.5);
+    int halves = (int)((share < 1 ? share : 1) * 2 * cells + 0.5);
+    const char *text = !(halves % 2) ? "" : page->options.unicode ? "▌" : ":";
     for (int i = 0; i < halves / 2; i++)
-        fputs(page->options.unicode ? "█" : "#", page->out);
-    if (halves % 2)
-        fputs(page->options.unicode ? "▌" : ":", page->out);
-    return (halves + 1) / 2;
+        text = arena_format("%s%s", page->options.unicode ? "█" : "#", text);
+    return text;
 }
 
 static const char *joined(const char *list, const char *item)
@@ -98,30 +101,44 @@ static void print_beside(const struct page *page, const struct report_device *de
             list = joined(list, arena_format("%s %s", size_in_words(device->accounts[account]),
                                              names[account - VT_ACCOUNT_MANAGED]));
     if (*list)
-        fprintf(page->out, "  Not in this total: %s.\n", list);
+        text_paragraph(page, "  ", arena_format("Not in this total: %s.", list));
 }
 
-static void print_ledger(const struct page *page, const struct report_device *device)
+static void print_row(const struct page *page, const struct report_device *device, int row)
 {
-    fprintf(page->out, "\n%s  %s  %s GiB    %s\n", text_device(page, device),
-            device->name ? device->name : "unnamed", in_gib(device->total), tenants(page, device));
+    int64_t bytes = row_bytes(device, row);
+    int64_t whole = device->total > 0 ? device->total : (int64_t)(device->traced & INT64_MAX);
+    const char *cells = bar(page, bytes, whole), *note = row_note(page, device, row);
+    int column =
+        fprintf(page->out, "  %-16s %6s GiB%s", row_name(row), in_gib(bytes), *cells ? "  " : "");
+    fputs(text_paint(page, text_row_style(row), cells), page->out);
+    column += text_columns(cells);
+
+    const char *style = row == ROW_OTHERS ? NULL : BAD;
+    int latest = text_width(page) - text_columns(note);
+    int start = latest < NOTE_COLUMN ? latest : NOTE_COLUMN;
+    start = start < column + 2 ? column + 2 : start;
+    if (*note && start <= latest)
+        fprintf(page->out, "%*s%s", start - column, "", text_paint(page, style, note));
+    fputc('\n', page->out);
+    if (*note && start > latest)
+        text_styled_paragraph(page, "    ", style, note);
+}
+
+void text_ledger(const struct page *page, const struct report_device *device)
+{
+    const char *title = arena_format("%s  %s  %s GiB    %s", device_in_words(page->report, device),
+                                     device->name ? device->name : "unnamed", in_gib(device->total),
+                                     tenants(page, device));
+    fprintf(page->out, "\n%s\n", text_paint(page, BOLD, text_head(title, text_width(page))));
     int rows[MAX_ROWS];
     order_rows(device, rows);
     for (int i = 0; i < MAX_ROWS; i++) {
         int row = rows[i];
         int64_t bytes = row_bytes(device, row);
-        if (row != ROW_FREE && !failed_in(page, device, row) &&
-            (bytes == 0 || (row == ROW_SPILLED && bytes < 0)))
-            continue;
-        const char *note = row_note(page, device, row);
-        int64_t whole = device->total > 0 ? device->total : (int64_t)(device->traced & INT64_MAX);
-        fprintf(page->out, "  %-16s %6s GiB", row_name(row), in_gib(bytes));
-        int cells = 0;
-        if (*note || bytes >= whole / (4 * BAR_CELLS)) {
-            fputs("  ", page->out);
-            cells = print_bar(page, bytes, whole);
-        }
-        fprintf(page->out, "%*s%s\n", *note ? (cells < 18 ? 20 - cells : 2) : 0, "", note);
+        if (row == ROW_FREE || failed_in(page, device, row) || bytes > 0 ||
+            (bytes < 0 && row != ROW_SPILLED))
+            print_row(page, device, row);
     }
     print_beside(page, device);
 }
@@ -129,6 +146,8 @@ static void print_ledger(const struct page *page, const struct report_device *de
 struct column {
     const struct report_device *first;
     size_t cards;
+    const char *title;
+    int width;
 };
 
 static bool alike(const struct page *page, const struct report_device *a,
@@ -143,30 +162,36 @@ static bool alike(const struct page *page, const struct report_device *a,
 static void print_table(const struct page *page, const struct report_device *main)
 {
     LIST(struct column) columns = {0};
-    *LIST_ADD(columns) = (struct column){main, 1};
-    bool fold = page->report->devices.count > MAX_COLUMNS;
+    *LIST_ADD(columns) = (struct column){main, .cards = 1};
+    size_t room = (size_t)(text_width(page) - TITLE_COLUMNS) / COLUMN_WIDTH;
+    bool fold = page->report->devices.count > room;
     LIST_EACH (page->report->devices, device) {
         size_t i = 0;
         while (device != main && i < columns.count &&
                !(fold && alike(page, columns.items[i].first, device)))
             i++;
         if (i == columns.count)
-            *LIST_ADD(columns) = (struct column){device, 1};
+            *LIST_ADD(columns) = (struct column){device, .cards = 1};
         else
             columns.items[i].cards += device != main;
     }
-    size_t left_out = 0;
-    for (; columns.count > MAX_COLUMNS; columns.count--)
-        left_out += columns.items[columns.count - 1].cards;
-
-    int widths[MAX_COLUMNS], rows[MAX_ROWS];
-    fprintf(page->out, "\n%-18s", "All GPUs, in GiB");
-    for (size_t i = 0; i < columns.count; i++) {
-        const struct column *column = &columns.items[i];
-        const char *title = column->cards > 1 ? arena_format("%zu GPUs", column->cards)
-                                              : text_device(page, column->first);
-        widths[i] = fprintf(page->out, "  %7s", title);
+    size_t left_out = 0, kept = 0;
+    int width = TITLE_COLUMNS, rows[MAX_ROWS];
+    LIST_EACH (columns, column) {
+        column->title = column->cards > 1 ? arena_format("%zu GPUs", column->cards)
+                                          : device_in_words(page->report, column->first);
+        column->title =
+            arena_format("  %*s", COLUMN_WIDTH - 2, text_tail(column->title, TITLE_COLUMNS));
+        width += column->width = text_columns(column->title);
+        kept += width <= text_width(page);
+        left_out += width <= text_width(page) ? 0 : column->cards;
     }
+    columns.count = kept;
+
+    const char *titles = arena_format("%-*s", TITLE_COLUMNS, "All GPUs, in GiB");
+    LIST_EACH (columns, column)
+        titles = arena_format("%s%s", titles, column->title);
+    fprintf(page->out, "\n%s", text_paint(page, BOLD, titles));
     order_rows(main, rows);
     for (int i = 0; i < MAX_ROWS; i++) {
         bool used = rows[i] == ROW_FREE;
@@ -175,7 +200,7 @@ static void print_table(const struct page *page, const struct report_device *mai
         if (used)
             fprintf(page->out, "\n  %-16s", row_name(rows[i]));
         for (size_t c = 0; used && c < columns.count; c++)
-            fprintf(page->out, "%*s", widths[c],
+            fprintf(page->out, "%*s", columns.items[c].width,
                     in_gib(row_bytes(columns.items[c].first, rows[i])));
     }
     fputc('\n', page->out);
@@ -183,12 +208,14 @@ static void print_table(const struct page *page, const struct report_device *mai
         fprintf(page->out, "  --verbose shows the other %s.\n", plural(left_out, "GPU", "GPUs"));
 }
 
-void text_ledgers(const struct page *page, const struct report_device *main)
+void text_other_ledgers(const struct page *page, const struct report_device *main)
 {
-    print_ledger(page, main);
-    LIST_EACH (page->report->devices, device)
-        if (page->options.verbose && device != main)
-            print_ledger(page, device);
+    LIST_EACH (page->report->devices, device) {
+        if (page->options.verbose && device != main) {
+            text_ledger(page, device);
+            text_timeline(page, device);
+        }
+    }
     if (!page->options.verbose && page->report->devices.count > 1)
         print_table(page, main);
 }

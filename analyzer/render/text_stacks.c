@@ -9,6 +9,7 @@
 #define MAX_FRAMES 6
 #define MAX_SITES 3
 #define MAX_NAME 60
+#define SITE_COLUMN 27
 
 static const char *short_place(const struct report_frame *frame)
 {
@@ -18,18 +19,23 @@ static const char *short_place(const struct report_frame *frame)
     return frame->python && strlen(place) <= MAX_NAME ? place : basename(place);
 }
 
-static const char *describe(const struct page *page, const struct report_frame *frame)
+/* In `room` columns, unless verbose. A long path gives way first. */
+static const char *describe(const struct page *page, const struct report_frame *frame, int room)
 {
     const char *name = frame->function ? frame->function : "?";
-    if (!page->options.verbose && !frame->python && strlen(name) > MAX_NAME)
-        name = arena_format("%.*s...", MAX_NAME, name);
+    bool whole = page->options.verbose;
     if (!frame->place)
-        return name;
-    const char *place = page->options.verbose ? frame->place : short_place(frame);
-    if (!frame->python && !frame->position) /* a mark */
-        return arena_format("%s  %s", name, place);
-    return frame->python ? arena_format("%s  %s:%" PRIu64, name, place, frame->position)
-                         : arena_format("%s  %s+0x%" PRIx64, name, place, frame->position);
+        return whole ? name : text_head(name, room);
+    const char *place = whole ? frame->place : short_place(frame);
+    if (frame->python || frame->position) /* a mark has no offset */
+        place = frame->python ? arena_format("%s:%" PRIu64, place, frame->position)
+                              : arena_format("%s+0x%" PRIx64, place, frame->position);
+    if (!whole) {
+        int kept = text_columns(basename(place));
+        name = text_head(name, room - 2 - (kept < room / 2 ? kept : room / 2));
+        place = text_tail(place, room - 2 - text_columns(name));
+    }
+    return arena_format("%s  %s", name, text_paint(page, FAINT, place));
 }
 
 static const char *credit(const struct page *page, const char *what, const struct report_rule *rule)
@@ -63,12 +69,13 @@ void text_failing_stack(const struct page *page)
     if (!stack->count)
         return;
     struct report_stack shown = page->options.verbose ? *stack : telling_frames(stack);
-    fputs("\nFailing stack, innermost first", page->out);
-    if (shown.count < stack->count)
-        fprintf(page->out, " (%zu of %zu frames; --verbose shows all)", shown.count, stack->count);
-    fputs(":\n", page->out);
+    const char *part =
+        shown.count == stack->count
+            ? ""
+            : arena_format(" (%zu of %zu frames; --verbose shows all)", shown.count, stack->count);
+    text_heading(page, arena_format("Failing stack, innermost first%s:", part));
     LIST_EACH (shown, frame)
-        fprintf(page->out, "  %s%s%s\n", describe(page, frame),
+        fprintf(page->out, "  %s%s%s\n", describe(page, frame, text_width(page) - 2),
                 credit(page, "stage", &frame->stage_rule),
                 credit(page, "phase", &frame->phase_rule));
 }
@@ -81,12 +88,18 @@ void text_sites(const struct page *page, const struct report_device *device)
             (shown == MAX_SITES && !page->options.verbose))
             continue;
         if (!shown++)
-            fprintf(page->out, "\nCall sites holding the most on %s:\n", text_device(page, device));
-        fprintf(page->out, "  %9s  %-13s %s\n", size_in_words(site->bytes),
-                vt_stage_names[site->stage], describe(page, &site->frame));
+            text_heading(page, arena_format("Call sites holding the most on %s:",
+                                            device_in_words(page->report, device)));
+        int column = fprintf(page->out, "  %9s  %s", size_in_words(site->bytes),
+                             vt_stage_names[site->stage]);
+        if (text_width(page) < 2 * SITE_COLUMN)
+            column = fprintf(page->out, "\n    ") - 1;
+        else
+            column += fprintf(page->out, "%*s", SITE_COLUMN - column, "");
+        fprintf(page->out, "%s\n", describe(page, &site->frame, text_width(page) - column));
         const struct report_frame *tagger = &site->tagged_by;
         if (page->options.verbose && tagger->stage_rule.line)
-            fprintf(page->out, "%27s%s%s\n", "", describe(page, tagger),
+            fprintf(page->out, "%*s%s%s\n", column, "", describe(page, tagger, 0),
                     credit(page, "stage", &tagger->stage_rule));
     }
 }

@@ -137,8 +137,10 @@ static void no_damage_crashes_the_analyzer(void **state)
         file = fopen("bad.vrt", "wb");
         fwrite(copy, 1, i % 7 ? sizeof copy : (size_t)random() % (VT_HEADER_BYTES + used), file);
         fclose(file);
-        struct result result =
-            sh("vramtrace-sanitized report --format %s bad.vrt", i % 2 ? "json" : "text");
+        static const char *const commands[] = {"report", "report --format html", "export",
+                                               "export --format folded"};
+        struct result result = sh("vramtrace-sanitized %s bad.vrt",
+                                  i % 2 ? "report --format json" : commands[i / 2 % 4]);
         if (result.status != 0 && result.status != 2)
             fail_msg("case %d: %s", i, result.err);
         if (i % 2 && result.status == 0)

@@ -7,7 +7,7 @@
  *   free                                      free the latest allocation
  *   map=S unmap reserve=S                     virtual memory; map releases its handle at once
  *   capture end reset                         a stream capture; reset the device
- *   tensor=S oom=S churn=N                    report tensors as PyTorch's allocator does
+ *   tensor=S spike=S oom=S churn=N            report tensors as PyTorch's allocator does
  *   mark=NAME unmark                          the marks of the public header
  *   fork ... join                             a child does the words in between
  *   exec thread                               a new image, or a new thread, does the rest
@@ -189,6 +189,9 @@ static bool do_memory_word(const char *word, const char *value)
         printf("reserve gave %d\n", cuMemAddressReserve(&mapped, bytes, 0, 0, 0));
     } else if (is(word, "tensor")) {
         kv_cache_tensor(bytes);
+    } else if (is(word, "spike")) {
+        kv_cache_tensor(bytes);
+        report_tensor(next_tensor -= bytes, -(int64_t)bytes);
     } else if (is(word, "churn")) {
         churn(atol(value));
     } else if (is(word, "oom")) {

@@ -1,0 +1,19 @@
+/* What `report` and `export` share: they differ only in their formats. */
+#ifndef VT_CLI_REPORT_H
+#define VT_CLI_REPORT_H
+
+#include "analyzer/cli/cli.h"
+
+struct cli_format {
+    const char *name;
+    renderer *render;
+    enum depth depth;
+};
+
+/* The positions of the options. */
+enum { FORMAT, OUTPUT, ATTEMPT, RULES, VERBOSE, CHECK };
+
+/* `known` starts with the default, and ends with an empty entry. */
+int cli_report(const struct cli_format *known, const char *const *values, char **paths, int count);
+
+#endif

@@ -1,0 +1,156 @@
+/* vramtrace watch */
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "analyzer/advise/advise.h"
+#include "analyzer/cli/cli.h"
+#include "analyzer/diagnose/diagnose.h"
+#include "analyzer/diagnose/live.h"
+#include "analyzer/rules.h"
+#include "analyzer/words.h"
+
+#define SHORTEST_INTERVAL_S 0.01
+#define LONGEST_INTERVAL_S 3600
+/* After its workers, a front end gets this long to record why they ended. */
+#define LAST_WORDS_S 10
+#define TOP_LEFT "\33[H"
+#define ERASE_LINE "\33[K"
+#define ERASE_BELOW "\33[J"
+
+enum { INTERVAL, VERBOSE };
+
+struct watch {
+    const char *const *paths;
+    size_t count;
+    bool verbose;
+    double interval_s;
+
+    struct live live;
+    struct vt_header first; /* of a trace in the attempt that is being watched */
+    double without_gpu_s;
+    uint64_t shown; /* a hash of what was last printed, or 0 */
+};
+
+/* The newest at first; then the same one, even if a restart has begun another. */
+static const struct attempt *watched(struct watch *watch, const struct discovery *found)
+{
+    if (!watch->first.pid)
+        watch->first = found->attempts.items[found->attempts.count - 1].traces.items[0].header;
+    LIST_EACH (found->attempts, attempt)
+        LIST_EACH (attempt->traces, trace)
+            if (trace->header.pid == watch->first.pid &&
+                trace->header.start_us == watch->first.start_us)
+                return attempt;
+    return NULL;
+}
+
+static bool goes_on(struct watch *watch, const struct attempt *attempt)
+{
+    bool running = false, used_gpu = false, uses_gpu = false;
+    LIST_EACH (attempt->traces, trace) {
+        running |= trace->running;
+        used_gpu |= trace_used_gpu(trace);
+        uses_gpu |= trace->running && trace_used_gpu(trace);
+    }
+    watch->without_gpu_s = used_gpu && !uses_gpu ? watch->without_gpu_s + watch->interval_s : 0;
+    return running && watch->without_gpu_s <= LAST_WORDS_S + watch->interval_s;
+}
+
+static void print_lines(const char *text, const char *prefix)
+{
+    for (const char *end; (end = strchr(text, '\n')); text = end + 1)
+        printf("%s%.*s\n", prefix, (int)(end - text), text);
+}
+
+/* A terminal is drawn over. Anything else gets a line for each card whenever a figure changes. */
+static void show(struct watch *watch, const struct report *report)
+{
+    struct render_options options = cli_render_options(stdout, watch->verbose);
+    const char *text = (options.escapes ? text_live_screen : text_live_lines)(report, options);
+    uint64_t hash = vt_hash_text(1, text) | 1;
+    if (options.escapes) {
+        fputs(TOP_LEFT, stdout);
+        print_lines(text, ERASE_LINE);
+        fputs(ERASE_BELOW, stdout);
+    } else if (hash != watch->shown) {
+        char now[16] = "";
+        struct tm parts;
+        if (localtime_r(&(time_t){time(NULL)}, &parts))
+            strftime(now, sizeof now, "%T ", &parts);
+        print_lines(text, now);
+    }
+    watch->shown = hash;
+}
+
+static const char *show_verdict(const struct watch *watch, const struct discovery *found,
+                                size_t number)
+{
+    struct report report;
+    const char *problem = diagnose_in_depth(found, number, DEPTH_OUTLINE, &report);
+    if (problem)
+        return problem;
+    advise(&report);
+    if (watch->shown)
+        fputc('\n', stdout);
+    render_text(&report, cli_render_options(stdout, watch->verbose), stdout);
+    return NULL;
+}
+
+static const char *watch_until_end(struct watch *watch)
+{
+    time_t seconds = (time_t)watch->interval_s;
+    const struct timespec pause = {seconds, (long)((watch->interval_s - (double)seconds) * 1e9)};
+    for (arena_use_scratch(true);; arena_clear_scratch()) {
+        struct discovery found;
+        const char *problem = discover(&found, watch->paths, watch->count);
+        if (problem)
+            return problem;
+        const struct attempt *attempt = watched(watch, &found);
+        if (!attempt)
+            return "the traces that were being watched are gone";
+        if (!goes_on(watch, attempt))
+            return show_verdict(watch, &found, (size_t)(attempt - found.attempts.items) + 1);
+        struct report report;
+        live_look(&watch->live, attempt, &report);
+        show(watch, &report);
+        if (fflush(stdout) != 0)
+            return NULL;
+        nanosleep(&pause, NULL);
+    }
+}
+
+static int run(const char *const *values, char **paths, int count)
+{
+    char *end = "";
+    struct watch watch = {
+        .paths = (const char *const *)paths,
+        .count = (size_t)count,
+        .verbose = values[VERBOSE],
+        .interval_s = values[INTERVAL] ? strtod(values[INTERVAL], &end) : 1,
+    };
+    if (*end ||
+        !(watch.interval_s >= SHORTEST_INTERVAL_S && watch.interval_s <= LONGEST_INTERVAL_S))
+        return cli_error("--interval takes seconds, from %g to %d, not '%s'", SHORTEST_INTERVAL_S,
+                         LONGEST_INTERVAL_S, printable(values[INTERVAL]));
+    const char *problem = rules_choose(NULL);
+    live_open(&watch.live);
+    if (!problem)
+        problem = watch_until_end(&watch);
+    live_close(&watch.live);
+    return problem ? cli_error("%s", problem) : cli_finish();
+}
+
+const struct cli_command watch_command = {
+    .name = "watch",
+    .operands = "[PATH...]",
+    .summary = "Show a running server's ledger and headroom, and its verdict when it ends.",
+    .details = "PATH is as for 'vramtrace report'; the newest attempt there is watched.\n"
+               "Away from a terminal, each change is one line for each GPU, with sizes in GiB.",
+    .options =
+        {
+            [INTERVAL] = {"interval", 'n', "SECONDS", "time between looks (default: 1)"},
+            [VERBOSE] = {"verbose", 'v', NULL, "show every GPU's ledger in full"},
+        },
+    .run = run,
+};
