@@ -13,6 +13,7 @@
 #define REPORT_USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
 #define REPORT_FAILURE "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE"
 #define DEVICE_TYPE_CUDA 1
+#define MOST_SEARCHES 256
 
 struct c10_device {
     int8_t type;
@@ -30,7 +31,9 @@ VT_EXPORT failure_function report_failure __asm__(REPORT_FAILURE);
 static void *displaced(void *_Atomic *cache, const char *name, const void *caller)
 {
     static const char *const sonames[] = {"libc10.so", NULL};
-    if (!*cache) {
+    static atomic_int searches; /* one that fails reads the disk, so it cannot be made per tensor */
+    if (!*cache && searches < MOST_SEARCHES) {
+        searches++;
         int saved_errno = errno;
         *cache = vt_symbol_displaced(name, caller, "*libc10*", sonames);
         errno = saved_errno;
