@@ -101,8 +101,9 @@ test-viewers: ## Open the page in headless Chromium, and the export in Perfetto'
 pythons: ## Install CPython 3.9 to 3.14 for `make test` (needs micromamba)
 	@scripts/install-pythons
 
-engines: ## Install two vLLM releases, with PyTorch and transformers (about 20 GB)
+engines: ## Install two vLLM releases, with PyTorch and transformers, and llama.cpp (about 21 GB)
 	@scripts/install-engines
+	@scripts/install-llama-cpp
 
 test-engines: engines ## Run the real engines on the simulated GPU
 	@$(MAKE) $(IN_PARALLEL) $(foreach suite,$(patsubst tests/%,run-%,$(call suites,engines)),$(RELEASES:%=$(suite)@%))
