@@ -1,5 +1,6 @@
 /* vramtrace diff */
 #include "analyzer/diff/diff.h"
+#include "analyzer/advise/advise.h"
 #include "analyzer/cli/cli.h"
 #include "analyzer/diagnose/diagnose.h"
 #include "analyzer/render/render.h"
@@ -41,6 +42,8 @@ static int run(const char *const *values, char **operands, int count)
                                      : read_newest_two(paths, (size_t)count, reports);
     if (problem)
         return cli_error("%s", problem);
+    advise(&reports[0]);
+    advise(&reports[1]);
     struct diff diff;
     diff_reports(&diff, &reports[0], &reports[1]);
     if (json)

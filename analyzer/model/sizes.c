@@ -116,7 +116,8 @@ static double vllm_sequence(const struct model *model, struct model_plan plan,
                             const struct demand *demand, uint64_t tokens)
 {
     uint64_t attending = demand->layers[FULL] + demand->layers[WINDOW];
-    uint64_t pages[KINDS] = {[STATE] = plan.early_vllm ? 1 : 2};
+    /* Prefix caching keeps the previous state too, and a checkpoint from within a prompt. */
+    uint64_t pages[KINDS] = {[STATE] = plan.early_vllm ? 1 : 3};
     if (!attending)
         return demand->bytes[STATE] * (double)pages[STATE];
     double token = (demand->bytes[FULL] + demand->bytes[WINDOW]) / (double)attending;

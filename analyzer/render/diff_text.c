@@ -41,7 +41,8 @@ static void print_side(const struct page *page, const char *label, const struct 
     const struct report_verdict *verdict = &report->verdict;
     const char *text = summary_headline(report);
     if (verdict->cause)
-        text = arena_format("%s Cause: %s.", text, vt_cause_names[verdict->cause]);
+        text = arena_format("%s Cause: %s.%s", text, vt_cause_names[verdict->cause],
+                            text_shortfall(verdict));
     text_paragraph(page, label, text);
 }
 

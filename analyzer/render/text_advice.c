@@ -7,7 +7,7 @@
 
 #define NOTABLE_PERCENT 1
 
-static const char *shortfall(const struct report_verdict *verdict)
+const char *text_shortfall(const struct report_verdict *verdict)
 {
     if (verdict->shortfall < (int64_t)VT_MIB || verdict->cause == VT_CAUSE_LEAK)
         return "";
@@ -39,7 +39,7 @@ void text_cause(const struct page *page)
                    arena_format("%s%s",
                                 verdict->evidence ? verdict->evidence
                                                   : "Unknown; the trace does not decide it.",
-                                shortfall(verdict)));
+                                text_shortfall(verdict)));
     if (page->report->growth.known && verdict->device && verdict->cause != VT_CAUSE_LEAK)
         print_growth(page);
 }

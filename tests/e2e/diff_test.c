@@ -62,6 +62,8 @@ static void each_stage_gains_or_loses(void **state)
     assert_int_equal(number_at(diff, "devices.0.free.change_bytes"), -2 * GIB);
     assert_string_equal(text_at(diff, "a.verdict.failed_stage"), "kv_cache");
     const char *text = sh_ok("vramtrace-sanitized diff a b").out;
+    assert_string_equal(text_at(diff, "a.verdict.cause"), "kv_too_large");
+    assert_contains(text, "kv_too_large");
     assert_contains(text, "-4.00 GiB");
     assert_contains(text, "+6.00 GiB    <- A failed here");
 }

@@ -182,6 +182,8 @@ static void the_cache_is_llama_cpps(void **state)
 static void estimated_parameters_are_those_of_transformers(void **state)
 {
     (void)state;
+    if (!is_release("new")) /* the older one lacks some types, and is slow to build experts */
+        skip();
     char *rest =
         (char *)sh_ok(
             "$ROOT/tests/engines/engine-run $RELEASE -- python " WORKLOADS "count_parameters.py "
@@ -195,7 +197,7 @@ static void estimated_parameters_are_those_of_transformers(void **state)
             "gpt2 opt gpt_bigcode falcon mamba falcon_mamba mamba2 jamba bamba granitemoehybrid "
             "falcon_h1 nemotron_h")
             .out;
-    assert_true(count_of(rest, " has ") > 40);
+    assert_int_equal(count_of(rest, " has "), 53);
     for (char *line; *(line = strsep(&rest, "\n"));) {
         json_t *fit = sh_json("vramtrace fit %s --format json", strsep(&line, " "));
         assert_within_percent(number_at(fit, "model.parameters"), printed_number(line, "has "),

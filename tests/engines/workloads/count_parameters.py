@@ -1,7 +1,7 @@
 """usage: count_parameters.py MODEL_TYPE...
 
 Saves transformers' default configuration of each type in a folder of that name, and prints the
-number of parameters that transformers builds from it. Skips types that this release lacks.
+number of parameters that transformers builds from it.
 """
 
 import sys
@@ -19,9 +19,8 @@ OVERRIDES = {
 }
 
 for model_type in sys.argv[1:]:
-    if model_type in CONFIG_MAPPING:
-        config = CONFIG_MAPPING[model_type](**OVERRIDES.get(model_type, {}))
-        config.save_pretrained(model_type)
-        with torch.device("meta"):
-            model = AutoModelForCausalLM.from_config(config)
-        print(f"{model_type} has {model.num_parameters()}", flush=True)
+    config = CONFIG_MAPPING[model_type](**OVERRIDES.get(model_type, {}))
+    config.save_pretrained(model_type)
+    with torch.device("meta"):
+        model = AutoModelForCausalLM.from_config(config)
+    print(f"{model_type} has {model.num_parameters()}", flush=True)
