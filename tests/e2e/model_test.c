@@ -147,7 +147,8 @@ static void damage(const char *path, const char *name)
     FILE *file = fopen(path, "r");
     size_t length = fread(header, 1, sizeof header, file);
     fclose(file);
-    unsigned seed = 1, rounds = getenv("ROUNDS") ? (unsigned)atoi(getenv("ROUNDS")) : 24;
+    const char *wanted = getenv("ROUNDS");
+    unsigned seed = 1, rounds = wanted ? (unsigned)atoi(wanted) : 24;
     for (unsigned round = 0; length && round < rounds; round++) {
         size_t position = (size_t)rand_r(&seed) % length;
         unsigned char original = header[position];
