@@ -57,7 +57,7 @@ struct vllm_run {
     int64_t transient, transient_slack; /* of the largest step: tensors, and the gaps between */
     int64_t spike;                      /* a step under traffic that was larger than that */
     int64_t token_bytes;                /* only if there is no model */
-    bool loaded;                        /* it got as far as the profile run */
+    bool loaded, warmed_up;             /* it got as far as the profile run; as far as warm-up */
     bool weights_measured, graphs_measured, transient_measured;
     int64_t unexplained[HURDLES]; /* how much worse the run did than the arithmetic says */
 };

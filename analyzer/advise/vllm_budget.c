@@ -232,6 +232,9 @@ static void set_margins(const struct vllm_run *run, const struct knobs *knobs,
     outlook->margin[KV_CHECK] = 16 * MIB + outlook->kv_needed / 64;
     if (!knobs->of[KV_BYTES])
         outlook->margin[KV_CHECK] += doubt + (graphs_in_budget ? graphs : 0);
+    if (run->extensible && !knobs->of[KV_BYTES] && !(same_step && run->warmed_up))
+        outlook->margin[KV_CHECK] +=
+            outlook->transient / 4; /* warm-up may reserve more than that */
     /* Only the start of a spike was seen. */
     outlook->margin[RUNNING] = overheads + run->spike;
     if (knobs->of[KV_BYTES] || knobs->of[KV_BLOCKS])

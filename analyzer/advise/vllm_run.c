@@ -100,6 +100,7 @@ static void read_sizes(const struct report *report, struct vllm_run *run)
     bool profiling = run->failed == LOADING && verdict->phase >= VT_PHASE_PROFILE;
     run->loaded = profiling || run->failed > LOADING;
 
+    run->warmed_up = peaks[VT_PHASE_WARMUP].driver_bytes;
     run->capacity = capacity_of(device);
     run->others = bytes_or_zero(device->other_processes);
     run->context = held_by(device, VT_STAGE_CONTEXT) + bytes_or_zero(device->untracked);
@@ -141,13 +142,11 @@ static int64_t quoted_bytes(const char *message, const char *label)
 }
 
 /* An extensible cache is checked twice: after the profile run, and after warm-up. */
-static int64_t checked_room(const struct report_verdict *verdict, const struct vllm_run *run)
+static int64_t checked_room(const struct vllm_run *run)
 {
     struct outlook outlook = vllm_outlook(run, &run->was);
-    return run->extensible && !run->was.of[KV_BYTES] &&
-                   !verdict->device->peaks[VT_PHASE_WARMUP].driver_bytes
-               ? outlook.kv_estimate
-               : outlook.kv_room;
+    return run->extensible && !run->was.of[KV_BYTES] && !run->warmed_up ? outlook.kv_estimate
+                                                                        : outlook.kv_room;
 }
 
 /* The run did fail, and vLLM may have said by how much: the arithmetic must not be kinder. */
@@ -161,10 +160,10 @@ static void calibrate(const struct report_verdict *verdict, struct vllm_run *run
         if (llabs(vllm_outlook(run, &run->was).kv_needed - needed) >
             needed / 20 + 8 * (int64_t)VT_MIB)
             run->token_bytes = needed / run->was.of[LENGTH] + 1;
-        run->unexplained[KV_CHECK] = checked_room(verdict, run) - room;
+        run->unexplained[KV_CHECK] = checked_room(run) - room;
     } else if (run->failed == KV_CHECK && verdict->stage == VT_STAGE_KV_CACHE && verdict->message &&
                strstr(verdict->message, "No available memory")) {
-        run->unexplained[KV_CHECK] = positive(checked_room(verdict, run));
+        run->unexplained[KV_CHECK] = positive(checked_room(run));
     } else if (verdict->function) {
         least =
             positive(bytes_or_zero(verdict->requested) - bytes_or_zero(verdict->device->free)) + 1;
