@@ -87,7 +87,9 @@ run-engines/%@$1: $(BUILD)/tests/engines/% all sim
 	@$(TEST_ENV) RELEASE=$1 $$< 2>&1
 endef
 RELEASES := new old
-$(foreach release,$(RELEASES),$(eval $(call engine_release,$(release))))
+# The suites that have tests for SGLang, or for accelerate and peft, which are installed with it.
+WITH_SGLANG := run-engines/matrix_test@sglang run-engines/transformers_test@sglang
+$(foreach release,$(RELEASES) sglang,$(eval $(call engine_release,$(release))))
 
 .PHONY: test test-engines test-viewers engines pythons lint format
 
@@ -101,12 +103,12 @@ test-viewers: ## Open the page in headless Chromium, and the export in Perfetto'
 pythons: ## Install CPython 3.9 to 3.14 for `make test` (needs micromamba)
 	@scripts/install-pythons
 
-engines: ## Install two vLLM releases, with PyTorch and transformers, and llama.cpp (about 21 GB)
+engines: ## Install two vLLM releases, SGLang, transformers and llama.cpp (about 31 GB)
 	@scripts/install-engines
 	@scripts/install-llama-cpp
 
 test-engines: engines ## Run the real engines on the simulated GPU
-	@$(MAKE) $(IN_PARALLEL) $(foreach suite,$(patsubst tests/%,run-%,$(call suites,engines)),$(RELEASES:%=$(suite)@%))
+	@$(MAKE) $(IN_PARALLEL) $(foreach suite,$(patsubst tests/%,run-%,$(call suites,engines)),$(RELEASES:%=$(suite)@%)) $(WITH_SGLANG)
 
 # The linters
 

@@ -6,7 +6,8 @@
 
 #define MAX_FIXES 3
 
-static const struct engine *const engines[] = {&vllm_engine};
+static const struct engine *const engines[] = {&vllm_engine, &sglang_engine, &tensorrt_llm_engine,
+                                               &transformers_engine};
 
 const char *failed_environment(const struct report *report, const char *name)
 {
@@ -69,4 +70,5 @@ void advise(struct report *report)
         advise_on_failure(report);
     if (report->fixes.count > MAX_FIXES)
         report->fixes.count = MAX_FIXES;
+    nim_reword_fixes(report);
 }

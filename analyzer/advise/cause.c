@@ -178,6 +178,11 @@ static const char *kv_too_large(const struct facts *facts)
 {
     const struct needs *needs = facts->needs;
     enum vt_stage stage = facts->verdict->stage;
+    if (needs->outgrown_cache)
+        return blame(facts, VT_STAGE_KV_CACHE,
+                     arena_format("The KV cache has outgrown the card. It needs %s, which leaves "
+                                  "too little for a step.",
+                                  size(needs->outgrown_cache)));
     if (stage != VT_STAGE_KV_CACHE && stage != VT_STAGE_HYBRID_STATE)
         return NULL;
     if (facts->refused && stage == VT_STAGE_HYBRID_STATE)

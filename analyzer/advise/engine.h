@@ -19,6 +19,8 @@ struct needs {
     bool budget_not_free;     /* it refused at once, for lack of that much free memory */
     bool caps_itself;         /* it sets PyTorch's memory fraction */
     enum vt_stage budget_hog; /* the stage that used up the budget */
+
+    int64_t outgrown_cache; /* the size of a growing KV cache that is to blame, or 0 */
 };
 
 struct engine {
@@ -32,6 +34,10 @@ struct engine {
 };
 
 extern const struct engine vllm_engine;
+extern const struct engine sglang_engine, tensorrt_llm_engine, transformers_engine;
+
+/* nim.c: does nothing outside a NIM container. */
+void nim_reword_fixes(struct report *report);
 
 /* any_program.c: for all the rest, and for what no engine's flag can change. */
 void any_program_assess(const struct report *report, struct needs *needs);

@@ -2,32 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/advise/common.h"
 #include "analyzer/advise/vllm.h"
 #include "analyzer/model/model.h"
 
 #define FIRST_TO_BUDGET_GRAPHS 21
 #define DEFAULT_UTILIZATION 0.92 /* older releases always state theirs */
-#define LARGEST_SETTING 1e15
-
-static double number(const struct report *report, const char *name, double otherwise)
-{
-    const char *text = report_setting(&report->settings, name);
-    double value = text ? strtod(text, NULL) : otherwise;
-    return value > 0 && value < LARGEST_SETTING ? value : otherwise;
-}
-
-/* Counts are bounded, so that no product of a damaged one overflows. */
-static int64_t count(const struct report *report, const char *name, int64_t otherwise)
-{
-    int64_t value = (int64_t)number(report, name, (double)otherwise);
-    return value > 0 && value < 1 << 26 ? value : otherwise;
-}
-
-static bool is(const struct report *report, const char *name, const char *pattern)
-{
-    const char *text = report_setting(&report->settings, name);
-    return text && vt_glob(pattern, text);
-}
 
 static bool read_settings(const struct report *report, struct vllm_run *run)
 {
@@ -36,29 +16,31 @@ static bool read_settings(const struct report *report, struct vllm_run *run)
         return false;
     const char *estimate = failed_environment(report, "VLLM_MEMORY_PROFILER_ESTIMATE_CUDAGRAPHS");
     run->release = strncmp(version, "0.", 2) == 0 ? atoi(version + 2) : INT16_MAX;
-    run->extensible = is(report, "enable_extensible_kv_cache", "True");
+    run->extensible = setting_is(report, "enable_extensible_kv_cache", "True");
     run->budgets_graphs = estimate && run->release > 10 ? strcmp(estimate, "0") != 0
                                                         : run->release >= FIRST_TO_BUDGET_GRAPHS;
-    run->pipeline_parallel = count(report, "pipeline_parallel_size", 1);
-    run->block_tokens = count(report, "block_size", 16);
-    run->chunks_prompts = !is(report, "enable_chunked_prefill", "False");
+    run->pipeline_parallel = setting_count(report, "pipeline_parallel_size", 1);
+    run->block_tokens = setting_count(report, "block_size", 16);
+    run->chunks_prompts = !setting_is(report, "enable_chunked_prefill", "False");
 
     double share =
-        number(report, "gpu_memory_utilization", run->extensible ? 1 : DEFAULT_UTILIZATION);
+        setting_number(report, "gpu_memory_utilization", run->extensible ? 1 : DEFAULT_UTILIZATION);
     run->was = (struct knobs){{
         [UTILIZATION] = (int64_t)(share * 1000 + 0.5),
-        [KV_BYTES] = (int64_t)number(report, "kv_cache_memory_bytes", 0),
-        [KV_BLOCKS] = count(report, "num_gpu_blocks_override", 0),
-        [BATCH_TOKENS] = count(report, "max_num_batched_tokens", 0),
-        [GRAPH_SIZE] = count(report, "max_cudagraph_capture_size", 0),
-        [SEQUENCES] = count(report, "max_num_seqs", 0),
-        [LENGTH] = count(report, "max_model_len", 0),
-        [LORAS] = count(report, "max_loras", 0),
-        [TENSOR_PARALLEL] = count(report, "tensor_parallel_size", 1),
-        [EAGER] = is(report, "enforce_eager", "True") || is(report, "cudagraph_mode", "NONE"),
-        [FP8_CACHE] = is(report, "kv_cache_dtype", "*fp8*"),
-        [FP8_WEIGHTS] = is(report, "quantization", "fp8") && run->model && !run->model->quantized,
-        [OFFLOAD] = (int64_t)(number(report, "cpu_offload_gb", 0) * 10) & 0xfffff,
+        [KV_BYTES] = (int64_t)setting_number(report, "kv_cache_memory_bytes", 0),
+        [KV_BLOCKS] = setting_count(report, "num_gpu_blocks_override", 0),
+        [BATCH_TOKENS] = setting_count(report, "max_num_batched_tokens", 0),
+        [GRAPH_SIZE] = setting_count(report, "max_cudagraph_capture_size", 0),
+        [SEQUENCES] = setting_count(report, "max_num_seqs", 0),
+        [LENGTH] = setting_count(report, "max_model_len", 0),
+        [LORAS] = setting_count(report, "max_loras", 0),
+        [TENSOR_PARALLEL] = setting_count(report, "tensor_parallel_size", 1),
+        [EAGER] = setting_is(report, "enforce_eager", "True") ||
+                  setting_is(report, "cudagraph_mode", "NONE"),
+        [FP8_CACHE] = setting_is(report, "kv_cache_dtype", "*fp8*"),
+        [FP8_WEIGHTS] =
+            setting_is(report, "quantization", "fp8") && run->model && !run->model->quantized,
+        [OFFLOAD] = (int64_t)(setting_number(report, "cpu_offload_gb", 0) * 10) & 0xfffff,
     }};
     struct model_plan plan = {(uint64_t)run->was.of[TENSOR_PARALLEL],
                               .pipeline_parallel = (uint64_t)run->pipeline_parallel};
@@ -76,14 +58,6 @@ static enum hurdle hurdle_of(const struct report_verdict *verdict)
                      verdict->device->accounts[VT_STAGE_KV_CACHE] ||
                      verdict->device->accounts[VT_STAGE_HYBRID_STATE];
     return has_cache ? RUNNING : LOADING;
-}
-
-static bool stack_has(const struct report_verdict *verdict, const char *function)
-{
-    LIST_EACH (verdict->stack, frame)
-        if (frame->function && vt_glob(function, frame->function))
-            return true;
-    return false;
 }
 
 static int64_t positive(int64_t bytes)
@@ -128,7 +102,7 @@ static void read_sizes(const struct report *report, struct vllm_run *run)
     if (verdict->phase >= VT_PHASE_PREFILL && run->failed == RUNNING) {
         int64_t step =
             held_by(device, VT_STAGE_ACTIVATIONS) + held_by(device, VT_STAGE_MULTIMODAL) + request;
-        run->wants_logprobs = run->model && stack_has(verdict, "*prompt_logprobs*");
+        run->wants_logprobs = run->model && failing_frames(report, "*", "*prompt_logprobs*");
         run->spike = step > run->transient && !run->wants_logprobs ? step : 0;
     }
 }
@@ -186,7 +160,7 @@ bool vllm_read_run(const struct report *report, struct vllm_run *run)
     bool beyond = verdict->stage == VT_STAGE_HYBRID_STATE ||
                   (verdict->stage == VT_STAGE_SPECULATIVE && verdict->phase == VT_PHASE_LOAD) ||
                   (run->failed == RUNNING && !report->degraded.kind &&
-                   (verdict->phase < VT_PHASE_KV_INIT || stack_has(verdict, "wake_up")));
+                   (verdict->phase < VT_PHASE_KV_INIT || failing_frames(report, "*", "wake_up")));
     if (beyond || (!run->model && !run->weights_measured && !before_weights))
         return false;
     if (!report->degraded.kind)

@@ -10,27 +10,29 @@
 typedef void py_object;
 typedef int py_audit_hook(const char *event, py_object *arguments, void *unused);
 
-#define VT_PYTHON_FUNCTIONS(X)                                            \
-    X(int, Py_IsInitialized, (void))                                      \
-    X(const char *, Py_GetVersion, (void))                                \
-    X(void *, PyGILState_GetThisThreadState, (void))                      \
-    X(int, PyGILState_Check, (void))                                      \
-    X(int, PyCode_Addr2Line, (const py_object *, int))                    \
-    X(int, PySys_AddAuditHook, (py_audit_hook *, void *))                 \
-    X(void, PyErr_GetExcInfo, (py_object **, py_object **, py_object **)) \
-    X(void, PyErr_Fetch, (py_object **, py_object **, py_object **))      \
-    X(void, PyErr_Restore, (py_object *, py_object *, py_object *))       \
-    X(void, PyErr_Clear, (void))                                          \
-    X(py_object *, PyObject_GetAttrString, (py_object *, const char *))   \
-    X(py_object *, PyTuple_GetItem, (py_object *, ssize_t))               \
-    X(const char *, PyUnicode_AsUTF8, (py_object *))                      \
-    X(long, PyLong_AsLong, (py_object *))                                 \
-    X(py_object *, PySys_GetObject, (const char *))                       \
-    X(py_object *, PyDict_GetItemString, (py_object *, const char *))     \
-    X(py_object *, PyObject_GenericGetDict, (py_object *, void *))        \
-    X(py_object *, PyObject_Type, (py_object *))                          \
-    X(py_object *, PyObject_Str, (py_object *))                           \
-    X(void, Py_IncRef, (py_object *))                                     \
+#define VT_PYTHON_FUNCTIONS(X)                                                          \
+    X(int, Py_IsInitialized, (void))                                                    \
+    X(const char *, Py_GetVersion, (void))                                              \
+    X(void *, PyGILState_GetThisThreadState, (void))                                    \
+    X(int, PyGILState_Check, (void))                                                    \
+    X(int, PyCode_Addr2Line, (const py_object *, int))                                  \
+    X(int, PySys_AddAuditHook, (py_audit_hook *, void *))                               \
+    X(void, PyErr_GetExcInfo, (py_object **, py_object **, py_object **))               \
+    X(void, PyErr_Fetch, (py_object **, py_object **, py_object **))                    \
+    X(void, PyErr_Restore, (py_object *, py_object *, py_object *))                     \
+    X(void, PyErr_Clear, (void))                                                        \
+    X(py_object *, PyObject_GetAttrString, (py_object *, const char *))                 \
+    X(py_object *, PyTuple_GetItem, (py_object *, ssize_t))                             \
+    X(const char *, PyUnicode_AsUTF8, (py_object *))                                    \
+    X(long, PyLong_AsLong, (py_object *))                                               \
+    X(py_object *, PySys_GetObject, (const char *))                                     \
+    X(py_object *, PyDict_GetItemString, (py_object *, const char *))                   \
+    X(py_object *, PyObject_GenericGetDict, (py_object *, void *))                      \
+    X(py_object *, PyObject_Type, (py_object *))                                        \
+    X(py_object *, PyObject_Str, (py_object *))                                         \
+    X(unsigned long, PyType_GetFlags, (py_object *))                                    \
+    X(py_object *, PyObject_CallMethod, (py_object *, const char *, const char *, ...)) \
+    X(void, Py_IncRef, (py_object *))                                                   \
     X(void, Py_DecRef, (py_object *))
 
 /* Byte offsets. */

@@ -1,5 +1,5 @@
-/* Values are taken from instance dictionaries, so no property or __getattr__ of the program runs.
- */
+/* Values are taken from instance dictionaries and slots, so no property or __getattr__ of the
+ * program runs. */
 #include "shim/python/settings.h"
 
 #include <stdatomic.h>
@@ -11,10 +11,39 @@
 #include "shim/writer/journal.h"
 
 #define MAX_VERSIONS 64
+#define HEAP_TYPE (1UL << 9) /* Py_TPFLAGS_HEAPTYPE */
 #define PLAIN_TYPES "str|int|float|bool|dtype|TorchVersion"
 
 static atomic_bool has_settings;
 static _Atomic uint64_t has_version; /* a bit for each version rule */
+
+static bool has_type(const struct vt_python *python, py_object *value, const char *names)
+{
+    py_object *type = python->PyObject_Type(value);
+    py_object *name = python->PyObject_GetAttrString(type, "__name__");
+    const char *text = name ? python->PyUnicode_AsUTF8(name) : NULL;
+    bool matches = text && vt_glob(names, text);
+    python->Py_DecRef(name);
+    python->Py_DecRef(type);
+    return matches;
+}
+
+/* A new reference to what one of the class's own __slots__ holds, or NULL. */
+static py_object *in_slot(const struct vt_python *python, py_object *object, const char *name)
+{
+    py_object *type = python->PyObject_Type(object);
+    py_object *members = python->PyType_GetFlags(type) & HEAP_TYPE
+                             ? python->PyObject_GenericGetDict(type, NULL)
+                             : NULL;
+    py_object *slot = members ? python->PyDict_GetItemString(members, name) : NULL;
+    py_object *value = slot && has_type(python, slot, "member_descriptor")
+                           ? python->PyObject_CallMethod(slot, "__get__", "(O)", object)
+                           : NULL;
+    python->PyErr_Clear();
+    python->Py_DecRef(members);
+    python->Py_DecRef(type);
+    return value;
+}
 
 /* Follows a dotted path through attributes and dictionary keys. Returns a new reference, or NULL.
  * Gives up the reference to `object`. */
@@ -25,9 +54,15 @@ static py_object *resolve(const struct vt_python *python, py_object *object, con
     while (object && rest) {
         py_object *own = python->PyObject_GenericGetDict(object, NULL);
         python->PyErr_Clear();
-        py_object *member = python->PyDict_GetItemString(own ? own : object, strsep(&rest, "."));
-        member = member == python->none ? NULL : member;
+        const char *name = strsep(&rest, ".");
+        py_object *member = python->PyDict_GetItemString(own ? own : object, name);
         python->Py_IncRef(member);
+        if (!member && !own)
+            member = in_slot(python, object, name);
+        if (member == python->none) {
+            python->Py_DecRef(member);
+            member = NULL;
+        }
         python->Py_DecRef(own);
         python->Py_DecRef(object);
         object = member;
@@ -44,22 +79,12 @@ static py_object *in_module(const struct vt_python *python, const char *name, co
     return resolve(python, module, path);
 }
 
-static bool is_plain(const struct vt_python *python, py_object *value)
-{
-    py_object *type = python->PyObject_Type(value);
-    py_object *name = python->PyObject_GetAttrString(type, "__name__");
-    const char *text = name ? python->PyUnicode_AsUTF8(name) : NULL;
-    bool plain = text && vt_glob(PLAIN_TYPES, text);
-    python->Py_DecRef(name);
-    python->Py_DecRef(type);
-    return plain;
-}
-
 /* Gives up the reference to `value`. */
 static void record(const struct vt_guard *guard, const struct vt_python *python, enum vt_fact kind,
                    const char *name, py_object *value)
 {
-    py_object *string = value && is_plain(python, value) ? python->PyObject_Str(value) : NULL;
+    py_object *string =
+        value && has_type(python, value, PLAIN_TYPES) ? python->PyObject_Str(value) : NULL;
     const char *text = string ? python->PyUnicode_AsUTF8(string) : NULL;
     if (text && !strstr(text, "://")) { /* a URL may carry credentials */
         char fact[VT_MAX_TEXT / 2];

@@ -1,5 +1,6 @@
 /* Each scenario must get its verdict, and must complete when run again with the report's first fix.
  * SUBSET=1 runs only those marked for it. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,8 +19,9 @@ static struct result run(const struct trial *trial, const char *environment, con
     const char *command = format_text("python " WORKLOADS "%s", scenario->command);
     if (scenario->model)
         command = format_text("%s " MODELS "%s --load-format dummy --skip-tokenizer-init %s",
-                              trial->way == SERVE ? WORKLOADS "serve_once"
-                                                  : "python " WORKLOADS "llm_api.py",
+                              trial->way == SERVE    ? WORKLOADS "serve_once"
+                              : is_release("sglang") ? "python " WORKLOADS "sglang_api.py"
+                                                     : "python " WORKLOADS "llm_api.py",
                               scenario->model, scenario->command);
     return run_engine(
         format_text("%s %s", scenario->environment ? scenario->environment : "", environment),
@@ -54,9 +56,25 @@ static json_t *first_applicable(json_t *fixes)
     json_t *fix;
     size_t i;
     json_array_foreach (fixes, i, fix)
-        if (json_array_size(at(fix, "args")) || json_object_size(at(fix, "env")))
+        if (json_array_size(at(fix, "args")) || json_object_size(at(fix, "env")) ||
+            json_object_size(at(fix, "settings")))
             return fix;
     return NULL;
+}
+
+static void check_against_sglangs_log(json_t *json, const char *log)
+{
+    assert_contains(log, "Load weight end");
+    int64_t weights =
+        logged_gib(format_text("%.160s", strstr(log, "Load weight end")), "mem usage=");
+    int64_t cache = logged_gib(log, "K size: ") + logged_gib(log, "V size: ");
+    print_message("logged weights %" PRId64 " and cache %" PRId64 "; reported %" PRId64
+                  " and %" PRId64 "\n",
+                  weights, cache, number_at(json, "devices.0.stages.weights"),
+                  number_at(json, "devices.0.stages.kv_cache"));
+    assert_within_percent(number_at(json, "devices.0.stages.weights"), weights, 1);
+    assert_within_percent(number_at(json, "devices.0.stages.kv_cache"), cache, 1);
+    assert_accounted_for(json);
 }
 
 static void check_fix(const struct trial *trial, json_t *fix)
@@ -68,6 +86,8 @@ static void check_fix(const struct trial *trial, json_t *fix)
         arguments = format_text("%s %s", arguments, json_string_value(value));
     json_object_foreach (at(fix, "env"), name, value)
         environment = format_text("%s %s=%s", environment, name, json_string_value(value));
+    if (!*arguments && !*environment) /* for the Python workloads */
+        environment = format_text(" SETTINGS='%s'", json_dumps(at(fix, "settings"), JSON_COMPACT));
     print_message("fix:%s%s\n", environment, arguments);
 
     sh_ok("mkdir first; mv vramtrace-runs card engine.log first");
@@ -76,11 +96,14 @@ static void check_fix(const struct trial *trial, json_t *fix)
                          : trial->way == SERVE   ? "\"completion_tokens\":4"
                                                  : "generated 4 tokens");
     json_t *json = report();
-    bool offloads = json_number_value(at(fix, "settings.cpu_offload_gb")) > 0;
+    bool offloads = json_number_value(at(fix, "settings.cpu_offload_gb")) > 0 ||
+                    at(fix, "settings.max_memory.cpu");
     assert_verdict(json, offloads ? "degraded" : "ok", "null", "null");
     assert_string_equal(text_at(json, "verdict.cause"), offloads ? "offload" : "null");
     assert_int_equal(json_array_size(at(json, "fixes")) > 0, offloads);
     assert_int_equal(count_of(log, "vramtrace: "), 0);
+    if (trial->scenario->model && is_release("sglang"))
+        check_against_sglangs_log(json, log);
 }
 
 static void is_diagnosed_and_fixed(void **state)

@@ -13,7 +13,7 @@ enum way {
 struct scenario {
     const char *release, *name;
     const char *card;     /* options of `simgpu run` */
-    const char *model;    /* for vLLM; without one, the command is a Python workload */
+    const char *model;    /* for vLLM or SGLang; without one, the command is a Python workload */
     const char *command;  /* words are split at blanks, with no quoting */
     const char *evidence; /* in the engine's output, to show where it really ended */
     const char *verdict;  /* outcome, failed stage, phase, cause, culprit */
@@ -35,6 +35,11 @@ struct scenario {
     "--kernel-config {\"enable_jit_warmup\":false} "
 /* By default the new release sizes its cache after warm-up, and has no free-memory check. */
 #define SIZED_UP_FRONT "--no-enable-extensible-kv-cache "
+/* docs/simulator.md says why SGLang needs these. */
+#define SGLANG                                                                \
+    "--attention-backend triton --sampling-backend pytorch --log-level info " \
+    "--cuda-graph-backend-prefill disabled "
+#define GENERATE "hf_generate.py " MODELS "llama-3.2-1b "
 
 /* clang-format off */
 static const struct scenario scenarios[] = {
@@ -127,6 +132,31 @@ static const struct scenario scenarios[] = {
     {"old", "one_of_two_gpus", "--gpus 2", "qwen2.5-14b", EAGER,
      "in load_model", "oom weights load weights_too_large weights"},
 
+    /* SGLang. A refusal needs a higher fraction, and a failed allocation a lower one. */
+    {"sglang", "no_cache", "--memory 8192", "llama-4-layers",
+     SGLANG "--cuda-graph-max-bs-decode 4 --mem-fraction-static 0.25",
+     "leave no GPU memory for the KV cache", "refused kv_cache kv_init kv_starved weights",
+     .in_subset = API},
+    {"sglang", "capture", "--memory 8192", "llama-4-layers",
+     SGLANG "--cuda-graph-bs-decode 1 512 --mem-fraction-static 0.95",
+     "in init_cuda_graphs", "oom cuda_graph capture no_headroom kv_cache"},
+    {"sglang", "prefill", "--memory 8192", "llama-4-layers",
+     SGLANG "--cuda-graph-max-bs-decode 4 --chunked-prefill-size 8192 --mem-fraction-static 0.93",
+     "in _execute_extend", "oom activations prefill no_headroom kv_cache", "PROMPT_TOKENS=8000"},
+
+    /* generate(), with accelerate where it is installed. */
+    {"sglang", "prompt", "--memory 6144", NULL, GENERATE "prompt=40000",
+     "in _prefill", "oom activations prefill activation_spike activations"},
+    {"old", "prompt", "--memory 6144", NULL, GENERATE "prompt=40000 device_map=null",
+     "in _sample", "oom activations prefill activation_spike activations", .in_subset = API},
+    {"sglang", "static_cache", "--memory 4096", NULL,
+     GENERATE "cache_implementation=\"static\" max_new_tokens=40000",
+     "in _prefill", "oom activations prefill kv_too_large kv_cache"},
+    {"sglang", "float32", "--memory 4096", NULL, GENERATE "dtype=\"float32\"",
+     "in from_pretrained", "oom weights load weights_too_large weights"},
+    {"sglang", "one_device", "--memory 2816", NULL, GENERATE,
+     "in from_pretrained", "oom weights load weights_too_large weights"},
+
     /* PyTorch and transformers. */
     {"old", "fragmented", "", NULL, "pytorch.py fragmented",
      "CUDA out of memory", "oom unknown unknown fragmentation null", .in_subset = API},
@@ -147,6 +177,8 @@ static const struct scenario scenarios[] = {
     {"old", "long_prompt", "--memory 12288", NULL, "hf_model.py " MODELS "llama-3.2-1b long_prompt",
      "in logits", "oom activations unknown activation_spike activations",
      .needs_person = true, .in_subset = API},
+    {"old", "all_logits", "--memory 6144", NULL, "hf_model.py " MODELS "llama-3.2-1b all_logits",
+     "in logits", "oom activations unknown activation_spike activations"},
     {"new", "too_large", "--memory 81920", NULL, "hf_model.py " MODELS "llama-3.1-70b load",
      "in from_config", "oom weights load weights_too_large weights",
      .needs_person = true, .in_subset = API},

@@ -3,6 +3,8 @@
 Small transformers programs that run out of memory, one for each function below.
 """
 
+import json
+import os
 import sys
 
 import torch
@@ -17,11 +19,17 @@ def load():
 
 def logits(model, length):
     tokens = torch.ones((1, length), dtype=torch.long, device="cuda:0")
-    return model(tokens, use_cache=False).logits
+    return model(tokens, use_cache=False, **json.loads(os.environ.get("SETTINGS", "{}"))).logits
 
 
 def long_prompt():
     logits(load(), 60000)
+
+
+def all_logits():
+    """The layers fit; the logits of every position do not."""
+    logits(load(), 16000)
+    print("completed")
 
 
 def leak():

@@ -1,0 +1,62 @@
+#include "analyzer/advise/common.h"
+
+#include <stdlib.h>
+
+#define LARGEST_SETTING 1e15
+#define LARGEST_COUNT (1 << 26)
+
+double setting_number(const struct report *report, const char *name, double otherwise)
+{
+    const char *text = report_setting(&report->settings, name);
+    double value = text ? strtod(text, NULL) : otherwise;
+    return value > 0 && value < LARGEST_SETTING ? value : otherwise;
+}
+
+int64_t setting_count(const struct report *report, const char *name, int64_t otherwise)
+{
+    int64_t value = (int64_t)setting_number(report, name, (double)otherwise);
+    return value > 0 && value < LARGEST_COUNT ? value : otherwise;
+}
+
+bool setting_is(const struct report *report, const char *name, const char *pattern)
+{
+    const char *text = report_setting(&report->settings, name);
+    return text && vt_glob(pattern, text);
+}
+
+int failing_frames(const struct report *report, const char *place, const char *function)
+{
+    int count = 0;
+    LIST_EACH (report->verdict.stack, frame)
+        count += frame->function && vt_glob(function, frame->function) &&
+                 vt_glob(place, frame->place ? frame->place : "");
+    return count;
+}
+
+/* The MLP's gate, up, activation and product; residuals and norms, some of them in 32 bits. */
+int64_t step_bytes_per_token(const struct model *model, int64_t tensor_parallel)
+{
+    uint64_t elements = 4 * model->mlp_width / (uint64_t)tensor_parallel + 8 * model->hidden;
+    return (int64_t)(elements * model->dtype_bytes % LARGEST_COUNT);
+}
+
+struct report_fix *start_fix(struct report *report, const char *cost, int64_t frees)
+{
+    struct report_fix *fix = LIST_ADD(report->fixes);
+    *fix = (struct report_fix){.summary = "", .cost = cost, .frees = frees > 0 ? frees : UNKNOWN};
+    return fix;
+}
+
+void fix_flag(struct report_fix *fix, const char *flag, const char *value)
+{
+    *LIST_ADD(fix->args) = flag;
+    if (value)
+        *LIST_ADD(fix->args) = value;
+    fix->summary = arena_format("%s%s%s%s%s", fix->summary, *fix->summary ? " " : "", flag,
+                                value ? " " : "", value ? value : "");
+}
+
+void will_not_help(struct report *report, const char *change, const char *reason)
+{
+    *LIST_ADD(report->dead_ends) = (struct report_dead_end){change, reason};
+}

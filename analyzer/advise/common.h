@@ -1,0 +1,36 @@
+/* What the engines' advice shares: questions to a report, and ways to add to its fixes. */
+#ifndef VT_ADVISE_COMMON_H
+#define VT_ADVISE_COMMON_H
+
+#include "analyzer/advise/engine.h"
+
+#define MIB ((int64_t)VT_MIB)
+
+static inline int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+/* A positive setting, or `otherwise`. Counts are bounded, so that no product of two overflows. */
+double setting_number(const struct report *report, const char *name, double otherwise);
+int64_t setting_count(const struct report *report, const char *name, int64_t otherwise);
+bool setting_is(const struct report *report, const char *name, const char *pattern);
+
+/* How many frames of the failing stack match both patterns. */
+int failing_frames(const struct report *report, const char *place, const char *function);
+
+/* What one token takes on its way through a layer, in tensors that live at the same time. */
+int64_t step_bytes_per_token(const struct model *model, int64_t tensor_parallel);
+
+/* Returns a fix with no changes yet. It is valid until the next is added. */
+struct report_fix *start_fix(struct report *report, const char *cost, int64_t frees);
+/* `value` is NULL for a switch. */
+void fix_flag(struct report_fix *fix, const char *flag, const char *value);
+void will_not_help(struct report *report, const char *change, const char *reason);
+
+#endif

@@ -1,0 +1,264 @@
+/* SGLang's needs and fixes. It holds back (1 - mem_fraction_static) of the memory that was free
+ * before loading, and its KV cache takes all the rest. Nothing is profiled, so what has to fit in
+ * the part held back is estimated here. docs/engines.md gives the arithmetic. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "analyzer/advise/common.h"
+#include "analyzer/words.h"
+
+#define LEAST_TOKENS 2048 /* of a cache that is worth having */
+#define LEAST_CHUNK 512
+#define MOST_REQUESTS 4096              /* rows of the table that maps requests to tokens */
+#define ATTENTION_WORKSPACE (512 * MIB) /* FlashInfer's, and the input buffers */
+#define BYTES_PER_DECODE_ROW (2 * MIB)  /* these two are SGLang's own allowances for graphs */
+#define BYTES_PER_PREFILL_GRAPH (8 * MIB)
+#define LEAST_MARGIN (256 * MIB)
+
+struct plan {
+    int64_t fraction; /* in thousandths */
+    int64_t chunk, tensor_parallel;
+    int64_t decode_graph, prefill_graph; /* the largest of each; 0 for none */
+};
+
+struct run {
+    const struct report *report;
+    const struct model *model;
+    struct plan was;
+    int64_t pipeline_parallel, token_limit;
+    int64_t before_loading; /* free */
+    int64_t weights, others_loaded, workspace;
+    int64_t unexplained; /* what the run needed after its cache, beyond the estimate */
+};
+
+static struct model_plan split_of(const struct run *run, const struct plan *plan)
+{
+    return (struct model_plan){.tensor_parallel = (uint64_t)plan->tensor_parallel,
+                               .pipeline_parallel = (uint64_t)run->pipeline_parallel,
+                               .kv_element_bytes =
+                                   setting_is(run->report, "kv_cache_dtype", "fp8*") ? 1 : 0};
+}
+
+static int64_t token_bytes(const struct run *run, const struct plan *plan)
+{
+    return larger(1, (int64_t)(model_token_bytes(run->model, split_of(run, plan)) & UINT32_MAX));
+}
+
+static int64_t loaded(const struct run *run, const struct plan *plan)
+{
+    return run->weights * run->was.tensor_parallel / plan->tensor_parallel + run->others_loaded;
+}
+
+/* Negative if the weights overrun the fraction. */
+static int64_t cache_of(const struct run *run, const struct plan *plan)
+{
+    int64_t room = run->before_loading * plan->fraction / 1000 - loaded(run, plan);
+    return run->token_limit ? smaller(room, run->token_limit * token_bytes(run, plan)) : room;
+}
+
+/* What comes after the cache: buffers, graphs, and the largest step. */
+static int64_t later(const struct run *run, const struct plan *plan)
+{
+    int64_t per_token = step_bytes_per_token(run->model, plan->tensor_parallel);
+    int64_t logits = (int64_t)(run->model->vocabulary & 0xffffff) * 3 * (int64_t)sizeof(float);
+    int64_t prefill_graphs = plan->prefill_graph ? 24 + plan->prefill_graph / 160 : 0;
+    return run->workspace + (plan->chunk + plan->prefill_graph) * per_token +
+           plan->decode_graph * (BYTES_PER_DECODE_ROW + logits) +
+           prefill_graphs * BYTES_PER_PREFILL_GRAPH + run->unexplained;
+}
+
+static int64_t left_after_cache(const struct run *run, const struct plan *plan)
+{
+    return run->before_loading - loaded(run, plan) - larger(0, cache_of(run, plan));
+}
+
+static int64_t lack(const struct run *run, const struct plan *plan)
+{
+    int64_t cache = cache_of(run, plan);
+    return larger(cache > 0 ? -cache : LEAST_TOKENS * token_bytes(run, plan) - cache,
+                  later(run, plan) - left_after_cache(run, plan));
+}
+
+/* Sets the highest fraction that leaves room for the rest, unless the present one does. */
+static bool fit(const struct run *run, struct plan *plan)
+{
+    int64_t needed = later(run, plan) + larger(LEAST_MARGIN, later(run, plan) / 5);
+    int64_t least = smaller(LEAST_TOKENS, run->token_limit ? run->token_limit : LEAST_TOKENS) *
+                    token_bytes(run, plan);
+    if (cache_of(run, plan) < least || left_after_cache(run, plan) < needed)
+        plan->fraction = (run->before_loading - needed) * 100 / run->before_loading * 10;
+    return plan->fraction > 0 && cache_of(run, plan) >= least;
+}
+
+static int64_t graph_size(const struct report *report, const char *phase)
+{
+    return setting_is(report, arena_format("cuda_graph_backend_%s", phase), "disabled")
+               ? 0
+               : setting_count(report, arena_format("cuda_graph_max_bs_%s", phase), 0);
+}
+
+static void read_settings(const struct report *report, struct run *run)
+{
+    int64_t unchunked = setting_count(report, "max_prefill_tokens", 16384);
+    run->was = (struct plan){
+        .fraction = (int64_t)(setting_number(report, "mem_fraction_static", 0) * 1000 + 0.5),
+        .chunk = setting_count(report, "chunked_prefill_size", unchunked),
+        .tensor_parallel = smaller(setting_count(report, "tp_size", 1), 1024),
+        .decode_graph = graph_size(report, "decode"),
+        .prefill_graph = graph_size(report, "prefill"),
+    };
+    if (setting_is(report, "disable_cuda_graph", "False")) /* an earlier release */
+        run->was.decode_graph = setting_count(report, "cuda_graph_max_bs", 0);
+    run->pipeline_parallel = setting_count(report, "pp_size", 1);
+    run->token_limit = setting_count(report, "max_total_tokens", 0);
+}
+
+static void read_sizes(const struct report *report, struct run *run)
+{
+    const struct report_verdict *verdict = &report->verdict;
+    const struct report_device *device = verdict->device;
+    run->before_loading = capacity_of(device) - bytes_or_zero(device->other_processes) -
+                          bytes_or_zero(device->untracked) - held_by(device, VT_STAGE_CONTEXT) -
+                          held_by(device, VT_STAGE_COMMUNICATION);
+    run->weights = held_by(device, VT_STAGE_WEIGHTS);
+    if (verdict->stage == VT_STAGE_WEIGHTS)
+        run->weights = larger(run->weights, bytes_or_zero((int64_t)model_weights_per_gpu(
+                                                run->model, split_of(run, &run->was))));
+    run->others_loaded = held_by(device, VT_STAGE_ADAPTERS) + held_by(device, VT_STAGE_SPECULATIVE);
+
+    int64_t length =
+        setting_count(report, "context_length", (int64_t)(run->model->max_context % (1 << 26)));
+    int64_t table =
+        smaller(setting_count(report, "max_running_requests", MOST_REQUESTS), MOST_REQUESTS) *
+        length * (int64_t)sizeof(int32_t);
+    run->workspace = held_by(device, VT_STAGE_WORKSPACE);
+    if (verdict->phase <= VT_PHASE_KV_INIT) /* not all of it exists yet */
+        run->workspace = larger(run->workspace, table + ATTENTION_WORKSPACE);
+
+    /* The run did fail, so the arithmetic must not be kinder. */
+    if (verdict->function && cache_of(run, &run->was) > 0 && verdict->stage != VT_STAGE_KV_CACHE &&
+        verdict->phase > VT_PHASE_LOAD)
+        run->unexplained = larger(
+            0, left_after_cache(run, &run->was) - later(run, &run->was) + 1 +
+                   larger(0, bytes_or_zero(verdict->requested) - bytes_or_zero(device->free)));
+}
+
+static bool read_run(const struct report *report, struct run *run)
+{
+    const struct report_verdict *verdict = &report->verdict;
+    const char *sized_later = failed_environment(report, "SGLANG_ENABLE_POST_CAPTURE_KV_SIZING");
+    *run = (struct run){.report = report, .model = report->model};
+    read_settings(report, run);
+    /* A state cache, a draft or adapters of unknown size, and the check that ranks are balanced,
+     * are beyond this arithmetic. */
+    bool beyond = verdict->stage == VT_STAGE_HYBRID_STATE || verdict->stage == VT_STAGE_CONTEXT ||
+                  held_by(verdict->device, VT_STAGE_HYBRID_STATE) ||
+                  (verdict->stage != VT_STAGE_WEIGHTS && verdict->phase < VT_PHASE_KV_INIT) ||
+                  (sized_later && !vt_glob("0|false|False", sized_later));
+    if (!report_setting(&report->versions, "sglang") || beyond || !run->model ||
+        !run->was.fraction || run->was.fraction > 2000 ||
+        model_plan_problem(run->model, split_of(run, &run->was)))
+        return false;
+    read_sizes(report, run);
+    return run->before_loading > 0;
+}
+
+static bool assess(struct report *report, struct needs *needs)
+{
+    struct run run;
+    if (!read_run(report, &run))
+        return false;
+    struct run alone = run;
+    alone.before_loading += bytes_or_zero(report->verdict.device->other_processes);
+    int64_t cache = cache_of(&run, &run.was);
+    *needs = (struct needs){
+        .weights = run.weights,
+        .shortfall = lack(&run, &run.was),
+        .basis = BASIS_ESTIMATED,
+        .shortfall_alone = lack(&alone, &run.was),
+        .enough = UNKNOWN,
+        .budget = run.before_loading * run.was.fraction / 1000,
+        .kv_room = report->verdict.outcome == VT_OUTCOME_REFUSED ? smaller(cache, 0) : cache,
+        .later = later(&run, &run.was),
+        .profiled = later(&run, &run.was) - run.unexplained,
+        .budget_hog = run.others_loaded <= -cache ? VT_STAGE_WEIGHTS
+                      : held_by(report->verdict.device, VT_STAGE_ADAPTERS) > run.others_loaded / 2
+                          ? VT_STAGE_ADAPTERS
+                      : run.others_loaded ? VT_STAGE_SPECULATIVE
+                                          : VT_STAGE_WEIGHTS,
+    };
+    return true;
+}
+
+static void change(struct report_fix *fix, const char *name, const char *value)
+{
+    char *flag = arena_format("--%s", name);
+    for (char *c = flag; (c = strchr(c, '_'));)
+        *c = '-';
+    fix_flag(fix, flag, value);
+    *LIST_ADD(fix->settings) = (struct report_setting){name, value};
+}
+
+static void try_plan(struct report *report, const struct run *run, struct plan plan,
+                     const char *cost)
+{
+    const struct plan *was = &run->was;
+    if (!fit(run, &plan) || memcmp(&plan, was, sizeof plan) == 0)
+        return;
+    int64_t tokens = cache_of(run, &plan) / token_bytes(run, &plan);
+    struct report_fix *fix =
+        start_fix(report,
+                  arena_format("%s%sthe KV cache holds about %" PRId64 " tokens", cost,
+                               *cost ? "; " : "", tokens / 100 * 100),
+                  report->verdict.outcome == VT_OUTCOME_REFUSED
+                      ? UNKNOWN
+                      : left_after_cache(run, &plan) - later(run, &plan) -
+                            left_after_cache(run, was) + later(run, was));
+    if (plan.tensor_parallel != was->tensor_parallel)
+        change(fix, "tp_size", arena_format("%" PRId64, plan.tensor_parallel));
+    if (plan.chunk != was->chunk)
+        change(fix, "chunked_prefill_size", arena_format("%" PRId64, plan.chunk));
+    if (!plan.prefill_graph && was->prefill_graph)
+        change(fix, "cuda_graph_backend_prefill", "disabled");
+    /* Always stated, since its default moves with the others. */
+    change(fix, "mem_fraction_static", arena_format("%g", (double)plan.fraction / 1000));
+}
+
+static void add_dead_ends(struct report *report, const struct run *run)
+{
+    if (report->verdict.stage == VT_STAGE_WEIGHTS)
+        will_not_help(report, "--mem-fraction-static alone",
+                      "it sizes the KV cache, which did not exist yet");
+    else if (cache_of(run, &run->was) <= 0 || report->verdict.outcome == VT_OUTCOME_REFUSED)
+        will_not_help(report, "a lower --mem-fraction-static", "the weights count towards it");
+    else
+        will_not_help(report, "a higher --mem-fraction-static",
+                      "the KV cache takes all that it adds");
+    will_not_help(report, "--kv-cache-dtype fp8 alone", "the cache keeps its size in bytes");
+}
+
+static bool prescribe(struct report *report)
+{
+    struct run run;
+    if (!read_run(report, &run))
+        return false;
+    add_dead_ends(report, &run);
+    size_t before = report->fixes.count;
+    try_plan(report, &run, run.was, "");
+
+    struct plan lean = run.was;
+    lean.chunk = larger(smaller(lean.chunk, LEAST_CHUNK), lean.chunk / 4);
+    lean.prefill_graph = 0;
+    if (lean.chunk != run.was.chunk || run.was.prefill_graph)
+        try_plan(report, &run, lean, "prompts are processed more slowly");
+
+    struct plan wide = run.was;
+    wide.tensor_parallel *= 2;
+    if (report->verdict.process &&
+        wide.tensor_parallel * run.pipeline_parallel <= report->verdict.process->visible_gpus &&
+        !model_plan_problem(run.model, split_of(&run, &wide)))
+        try_plan(report, &run, wide, "it takes twice as many GPUs");
+    return report->fixes.count > before;
+}
+
+const struct engine sglang_engine = {.assess = assess, .prescribe = prescribe};
