@@ -31,8 +31,15 @@ int64_t leak_per_minute(const struct report_growth *growth)
 
 const char *device_in_words(const struct report *report, const struct report_device *device)
 {
+    if (device->index == UNKNOWN)
+        return "GPU";
     LIST_EACH (report->processes, process)
-        if (strcmp(process->host, report->processes.items[0].host) != 0)
+        if (process->host && strcmp(process->host, report->processes.items[0].host) != 0)
             return arena_format("%s GPU %" PRId64, device->host, device->index);
     return arena_format("GPU %" PRId64, device->index);
+}
+
+const char *report_source(const struct report *report)
+{
+    return report->log ? "log" : "trace";
 }

@@ -137,6 +137,7 @@ struct report_verdict {
     bool of_addresses;         /* the failed request was for address space */
     uint64_t recovered;        /* failures that the program went on from */
     const char *missing_ranks; /* a clause, if part of the run left no trace */
+    const char *doubt;         /* why a log leaves open whether memory ran out */
     struct report_stack stack;
 
     enum vt_cause cause;   /* unknown unless memory ran short */
@@ -159,7 +160,13 @@ struct report_growth {
 int64_t leak_per_minute(const struct report_growth *growth);
 
 /* Where the part of a run that is not on the card lives. */
-enum degraded_kind { DEGRADED_NOT, DEGRADED_CPU, DEGRADED_DISK, DEGRADED_SPILL };
+enum degraded_kind {
+    DEGRADED_NOT,
+    DEGRADED_CPU,
+    DEGRADED_DISK,
+    DEGRADED_SPILL,
+    DEGRADED_PREEMPTION
+};
 
 /* A reader that knows of one fills this in, and may set the verdict's evidence and culprit;
  * advise() then names the outcome, the cause and the fixes. */
@@ -182,7 +189,20 @@ struct report_dead_end {
     const char *change, *reason;
 };
 
+/* What a log says beyond the ledger. Sizes are on one card. */
+struct report_log {
+    int64_t weights;          /* once all are loaded */
+    int64_t budget, profiled; /* of an engine that gives its KV cache what is left */
+    int64_t kv_room, kv_lack; /* what was left for the cache, and how far that fell short */
+    int64_t kv_needed, fitting_tokens;
+    bool has_cache;      /* the engine announced one */
+    bool caps_itself;    /* it sets PyTorch's memory fraction */
+    bool own_known;      /* what the program held is all in the ledger, if only as unknown */
+    enum vt_cause cause; /* if the message itself says why */
+};
+
 struct report {
+    const struct report_log *log; /* NULL unless a log is the only source */
     const char *run;
     size_t attempt, attempts; /* counted from 1 */
     bool newer_is_starting;
@@ -207,5 +227,8 @@ struct report {
 
 /* "GPU 0", with the host if there are several. */
 const char *device_in_words(const struct report *report, const struct report_device *device);
+
+/* "trace" or "log". */
+const char *report_source(const struct report *report);
 
 #endif

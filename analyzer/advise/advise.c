@@ -28,36 +28,37 @@ static void advise_on_degraded(struct report *report)
     if (!found)
         return;
     explain_degraded(report);
-    for (size_t i = 0; i < VT_COUNT(engines) && !fixed; i++)
+    for (size_t i = 0; i < VT_COUNT(engines) && !fixed && !report->log; i++)
         fixed = engines[i]->bring_back && engines[i]->bring_back(report);
-    if (!fixed)
+    if (!fixed && !give_directions(report))
         any_program_bring_back(report);
 }
 
 static void advise_on_failure(struct report *report)
 {
     struct report_verdict *verdict = &report->verdict;
-    if (!verdict->has_stage || !verdict->device || capacity_of(verdict->device) <= 0)
+    if (!verdict->has_stage || !verdict->device ||
+        (capacity_of(verdict->device) <= 0 && !report->log))
         return;
     struct needs needs;
     const struct engine *engine = NULL;
-    for (size_t i = 0; i < VT_COUNT(engines) && !engine; i++)
+    for (size_t i = 0; i < VT_COUNT(engines) && !engine && !report->log; i++)
         if (engines[i]->assess(report, &needs))
             engine = engines[i];
     if (!engine)
-        any_program_assess(report, &needs);
+        (report->log ? log_assess : any_program_assess)(report, &needs);
 
     verdict->shortfall = needs.shortfall > 0 ? needs.shortfall : UNKNOWN;
     verdict->basis = needs.basis;
     verdict->enough = needs.enough;
-    find_cause(report, &needs);
+    (report->log ? log_find_cause : find_cause)(report, &needs);
 
     /* No flag for sizes lifts a cap, and with a leak one only puts the failure off. */
     bool beyond_flags = verdict->cause == VT_CAUSE_MEMORY_CAP || verdict->cause == VT_CAUSE_LEAK;
     if (beyond_flags)
         verdict->enough = UNKNOWN;
     any_program_first_fixes(report, &needs);
-    if (!beyond_flags && !(engine && engine->prescribe(report)))
+    if (!beyond_flags && !(engine && engine->prescribe(report)) && !give_directions(report))
         any_program_last_fixes(report, &needs);
 }
 

@@ -62,6 +62,8 @@ void explain_degraded(struct report *report)
     bool spilled = report->degraded.kind == DEGRADED_SPILL;
     verdict->outcome = VT_OUTCOME_DEGRADED;
     verdict->cause = spilled ? VT_CAUSE_SPILL : VT_CAUSE_OFFLOAD;
+    if (report->degraded.kind == DEGRADED_PREEMPTION)
+        verdict->cause = VT_CAUSE_KV_TOO_LARGE;
     if (!spilled && !verdict->culprit)
         verdict->culprit = VT_STAGE_WEIGHTS;
     if (!verdict->process && verdict->device && verdict->device->processes.count)

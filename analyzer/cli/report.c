@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "analyzer/advise/advise.h"
 #include "analyzer/diagnose/diagnose.h"
+#include "analyzer/log/log.h"
 #include "analyzer/rules.h"
 #include "analyzer/words.h"
 #include "common/places.h"
@@ -43,6 +45,30 @@ static int write_report(const struct report *report, renderer *render, const cha
     return values[CHECK] && report->verdict.outcome != VT_OUTCOME_OK ? EXIT_CHECK_FAILED : 0;
 }
 
+static const char *read_report(char **paths, int count, size_t attempt,
+                               const struct cli_format *format, struct report *report)
+{
+    struct strings traces = {0}, logs = {0};
+    for (int i = 0; i < count; i++) {
+        struct strings *list = path_is_log(paths[i]) ? &logs : &traces;
+        *LIST_ADD(*list) = paths[i];
+    }
+    if (logs.count && !traces.count)
+        return log_report(&logs, attempt, report);
+    struct discovery found;
+    const char *problem = discover(&found, traces.items, traces.count);
+    if (problem || (problem = diagnose_in_depth(&found, attempt, format->depth, report)))
+        return problem;
+    return logs.count ? log_combine(&logs, report) : NULL;
+}
+
+static bool is_same_file(const char *one, const char *other)
+{
+    struct stat a, b;
+    return stat(one, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 int cli_report(const struct cli_format *known, const char *const *values, char **paths, int count)
 {
     const struct cli_format *format = find_format(known, values[FORMAT]);
@@ -50,17 +76,20 @@ int cli_report(const struct cli_format *known, const char *const *values, char *
         return EXIT_TROUBLE;
     if (values[OUTPUT] && vt_is_trace_name(values[OUTPUT]))
         return cli_error("will not write a report over a trace: %s", printable(values[OUTPUT]));
+    for (int i = 0; values[OUTPUT] && i < count; i++)
+        if (is_same_file(values[OUTPUT], paths[i]))
+            return cli_error("will not write a report over its input: %s", printable(paths[i]));
     char *end = "";
     long attempt = values[ATTEMPT] ? strtol(values[ATTEMPT], &end, 10) : 0;
     if (values[ATTEMPT] && (*end || attempt < 1))
         return cli_error("--attempt takes a number from 1, not '%s'", printable(values[ATTEMPT]));
 
-    struct discovery found;
     struct report report;
     const char *problem = rules_choose(values[RULES]);
-    if (problem || (problem = discover(&found, (const char *const *)paths, (size_t)count)) ||
-        (problem = diagnose_in_depth(&found, (size_t)attempt, format->depth, &report)))
+    if (problem || (problem = read_report(paths, count, (size_t)attempt, format, &report)))
         return cli_error("%s", problem);
+    if (report.log && known != formats)
+        return cli_error("%s: only a trace can be exported", report.run);
     advise(&report);
     LIST_EACH (report.warnings, warning)
         fprintf(stderr, "vramtrace: warning: %s\n", *warning);
@@ -75,8 +104,9 @@ static int run(const char *const *values, char **paths, int count)
 const struct cli_command report_command = {
     .name = "report",
     .operands = "[PATH...]",
-    .summary = "Say how a traced run ended, and where the GPU's memory was.",
-    .details = "PATH is a directory of runs, a run's folder or a .vrt file; several are merged.\n"
+    .summary = "Say how a run ended, and where the GPU's memory was.",
+    .details = "PATH is a directory of runs, a run's folder, a .vrt file, an engine's log, or -\n"
+               "for a log on standard input. Several are merged.\n"
                "The default is $VRAMTRACE_DIR, or ./vramtrace-runs.\n"
                "Exit status: 0 if there is a report, whatever it says; 2 if there is none.",
     .options =

@@ -75,8 +75,10 @@ static const char *const bases[] = {"measured", "estimated", "at_least"};
 
 static json_t *degraded_json(const struct report_degraded *off)
 {
-    static const char *const kinds[] = {
-        [DEGRADED_CPU] = "cpu", [DEGRADED_DISK] = "disk", [DEGRADED_SPILL] = "spill"};
+    static const char *const kinds[] = {[DEGRADED_CPU] = "cpu",
+                                        [DEGRADED_DISK] = "disk",
+                                        [DEGRADED_SPILL] = "spill",
+                                        [DEGRADED_PREEMPTION] = "preemption"};
     if (!off->kind)
         return json_null();
     return OBJECT({"kind", text(kinds[off->kind])}, {"bytes", number(off->bytes)},
@@ -195,7 +197,7 @@ json_t *report_json(const struct report *report)
         json_array_append_new(devices, device_json(report, device));
     LIST_EACH (report->processes, process)
         json_array_append_new(processes, process_json(process));
-    return OBJECT({"schema", number(SCHEMA)}, {"source", text("trace")},
+    return OBJECT({"schema", number(SCHEMA)}, {"source", text(report_source(report))},
                   {"model", model_json(report->model)}, {"events", count(report->events)},
                   {"run", text(report->run)}, {"attempt", count(report->attempt)},
                   {"attempts", count(report->attempts)}, {"verdict", verdict_json(report)},

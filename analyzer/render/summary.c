@@ -28,25 +28,30 @@ static const char *activity(const struct report_verdict *verdict)
     return during_phase[verdict->phase];
 }
 
-static const char *not_by_memory(const struct report_verdict *verdict)
+static const char *not_by_memory(const struct report *report)
 {
+    const struct report_verdict *verdict = &report->verdict;
+    if (verdict->doubt)
+        return arena_format(". %s", verdict->doubt);
     return verdict->missing_ranks
                ? arena_format(". %s: GPU memory may have run out there.", verdict->missing_ranks)
-               : "; the trace shows no GPU out-of-memory behind it.";
+               : arena_format("; the %s shows no GPU out-of-memory behind it.",
+                              report_source(report));
 }
 
-static const char *other_error(const struct report_verdict *verdict)
+static const char *other_error(const struct report *report)
 {
+    const struct report_verdict *verdict = &report->verdict;
     if (verdict->of_addresses)
         return "Failed to reserve GPU address space; this is not a shortage of GPU memory.";
     if (verdict->reason)
         return arena_format("Ended by %s%s; this is not a shortage of GPU memory.", verdict->reason,
                             during_phase[verdict->phase]);
-    if (verdict->exception)
-        return arena_format("Ended by %s%s%s", verdict->exception, during_phase[verdict->phase],
-                            not_by_memory(verdict));
+    if (verdict->exception || report->log)
+        return arena_format("Ended by %s%s%s", verdict->exception ? verdict->exception : "an error",
+                            during_phase[verdict->phase], not_by_memory(report));
     return arena_format("Exited with status %" PRId64 "%s", verdict->process->exit_status,
-                        not_by_memory(verdict));
+                        not_by_memory(report));
 }
 
 const char *summary_basis(enum basis basis)
@@ -82,26 +87,28 @@ const char *summary_headline(const struct report *report)
     case VT_OUTCOME_OK:
         return "Finished without running out of GPU memory.";
     case VT_OUTCOME_RUNNING:
-        return "Still running.";
+        return report->log ? "No failure by the end of this log." : "Still running.";
     case VT_OUTCOME_OOM:
         return arena_format("Out of GPU memory%s.", activity(verdict));
     case VT_OUTCOME_REFUSED:
         return arena_format("The engine refused to start: %s.",
                             verdict->reason ? verdict->reason : "it has too little GPU memory");
     case VT_OUTCOME_DEGRADED:
+        if (report->degraded.kind == DEGRADED_PREEMPTION)
+            return "Degraded: it runs, but interrupts requests for lack of KV cache.";
         return degraded(&report->degraded);
     case VT_OUTCOME_HOST_OOM:
         if (!verdict->function)
             return "Killed by the kernel for lack of host RAM; this is not a shortage of GPU "
                    "memory.";
-        return arena_format("Out of pinned host memory%s; this is not a shortage of GPU memory.",
-                            during_phase[verdict->phase]);
+        return arena_format("Out of %shost memory%s; this is not a shortage of GPU memory.",
+                            report->log ? "" : "pinned ", during_phase[verdict->phase]);
     case VT_OUTCOME_KILLED:
         return verdict->exception
                    ? arena_format("Interrupted%s.", during_phase[verdict->phase])
-                   : arena_format("Killed by a signal or a crash%s", not_by_memory(verdict));
+                   : arena_format("Killed by a signal or a crash%s", not_by_memory(report));
     case VT_OUTCOME_OTHER_ERROR:
-        return other_error(verdict);
+        return other_error(report);
     default:
         return "Outcome unknown: the end of the trace is missing.";
     }

@@ -9,6 +9,8 @@
 
 const char *text_process(const struct report_process *process)
 {
+    if (process->pid == UNKNOWN)
+        return "";
     return arena_format("pid %" PRId64 "%s%s", process->pid, process->title ? " " : "",
                         process->title ? process->title : "");
 }
@@ -50,7 +52,10 @@ static void print_verdict(const struct page *page)
         text_paragraph(page, "", arena_format("First to fail: %s.", first_to_fail(page)));
     /* After a failed call, or beside a cause, the message only repeats the figures. */
     if (verdict->message && ((!verdict->function && !verdict->evidence) || page->options.verbose))
-        text_paragraph(page, "  ", arena_format("%s: %s", verdict->exception, verdict->message));
+        text_paragraph(page, "  ",
+                       verdict->exception
+                           ? arena_format("%s: %s", verdict->exception, verdict->message)
+                           : verdict->message);
     text_cause(page);
     if (verdict->recovered)
         text_paragraph(
@@ -83,12 +88,15 @@ static void print_source(const struct page *page)
     struct tm parts;
     if (gmtime_r(&(time_t){(time_t)(report->start_us / 1000000)}, &parts))
         strftime(when, sizeof when, "%F %T", &parts);
-    fprintf(page->out, "\n%s\n", text_paint(page, FAINT, arena_format("Run %s", report->run)));
-    text_styled_paragraph(page, "", FAINT,
-                          arena_format("Started %s UTC; %s, %s.%s", when,
-                                       plural(report->processes.count, "process", "processes"),
-                                       plural(report->events, "event", "events"),
-                                       page->economy ? " --verbose shows more." : ""));
+    fprintf(
+        page->out, "\n%s\n",
+        text_paint(page, FAINT, arena_format("%s %s", report->log ? "Log" : "Run", report->run)));
+    if (!report->log)
+        text_styled_paragraph(page, "", FAINT,
+                              arena_format("Started %s UTC; %s, %s.%s", when,
+                                           plural(report->processes.count, "process", "processes"),
+                                           plural(report->events, "event", "events"),
+                                           page->economy ? " --verbose shows more." : ""));
     if (report->attempts > 1)
         text_paragraph(
             page, "",
@@ -102,6 +110,8 @@ static void print_report(const struct page *page)
     const struct report *report = page->report;
     const struct report_device *device = text_main_device(report);
     print_verdict(page);
+    if (device && report->log && device->total <= 0 && !device->traced)
+        device = NULL; /* the log has no figure for it */
     if (device)
         text_ledger(page, device);
     if (device && page->economy < NO_TIMELINE)
@@ -114,10 +124,10 @@ static void print_report(const struct page *page)
         text_failing_stack(page);
     if (device && page->economy < NO_SITES)
         text_sites(page, device);
-    if (page->options.verbose)
+    if (page->options.verbose && !report->log)
         print_processes(page);
     if (report->limits.count)
-        text_heading(page, "Limits of this trace:");
+        text_heading(page, arena_format("Limits of this %s:", report_source(report)));
     LIST_EACH (report->limits, limit)
         text_paragraph(page, "  - ", *limit);
     print_source(page);

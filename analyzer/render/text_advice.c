@@ -37,8 +37,10 @@ void text_cause(const struct page *page)
         return;
     text_paragraph(page, "Cause: ",
                    arena_format("%s%s",
-                                verdict->evidence ? verdict->evidence
-                                                  : "Unknown; the trace does not decide it.",
+                                verdict->evidence
+                                    ? verdict->evidence
+                                    : arena_format("Unknown; the %s does not decide it.",
+                                                   report_source(page->report)),
                                 text_shortfall(verdict)));
     if (page->report->growth.known && verdict->device && verdict->cause != VT_CAUSE_LEAK)
         print_growth(page);

@@ -7,6 +7,7 @@
 #include "tests/engines/scenarios.h"
 
 #define TIMIDITY 0.85
+#define DECIDED_LOGS 0.8
 
 struct trial {
     const struct scenario *scenario;
@@ -49,6 +50,36 @@ static void check_verdict(const struct scenario *scenario, json_t *json, const c
     if (strstr(scenario->card, "--neighbour "))
         assert_int_equal(number_at(json, "devices.0.other_processes_bytes"),
                          printed_number(scenario->card, "--neighbour ") * MIB);
+}
+
+static unsigned logs_read, logs_decided;
+
+/* A trace can count steps to tell a prompt from generation, where a traceback cannot. */
+static bool is_part_of_serving(json_t *logged, json_t *traced, const char *key)
+{
+    return strcmp(text_at(logged, key), "serve") == 0 &&
+           strstr("prefill decode", text_at(traced, key));
+}
+
+/* The engine's own words, without the shim's, may say less than the trace but nothing else. */
+static void check_log_alone(json_t *traced)
+{
+    static const char *const keys[] = {"verdict.failed_stage", "verdict.phase", "verdict.cause"};
+    json_t *json = sh_json("sed 's/vramtrace: .*//' engine.log | vramtrace report --format json -");
+    assert_outcome(json, text_at(traced, "verdict.outcome"));
+    for (size_t i = 0; i < COUNT(keys); i++)
+        if (!strstr("unknown null", text_at(json, keys[i])) &&
+            !is_part_of_serving(json, traced, keys[i]))
+            assert_string_equal(text_at(json, keys[i]), text_at(traced, keys[i]));
+    logs_read++;
+    logs_decided += strcmp(text_at(json, "verdict.cause"), text_at(traced, "verdict.cause")) == 0;
+}
+
+static void most_logs_decide_the_cause(void **state)
+{
+    (void)state;
+    print_message("%u of %u logs do\n", logs_decided, logs_read);
+    assert_true(logs_decided >= DECIDED_LOGS * logs_read);
 }
 
 static json_t *first_applicable(json_t *fixes)
@@ -114,6 +145,7 @@ static void is_diagnosed_and_fixed(void **state)
     json_t *json = report(), *fix = first_applicable(at(json, "fixes"));
     assert_int_not_equal(result.status, 0);
     check_verdict(scenario, json, result.out);
+    check_log_alone(json);
     assert_int_equal(fix == NULL, scenario->needs_person);
     if (!fix)
         return;
@@ -128,7 +160,7 @@ static void is_diagnosed_and_fixed(void **state)
 int main(void)
 {
     static struct trial trials[2 * COUNT(scenarios)];
-    static struct CMUnitTest tests[COUNT(trials)];
+    static struct CMUnitTest tests[COUNT(trials) + 1];
     size_t count = 0;
     for (const struct scenario *one = scenarios; one < scenarios + COUNT(scenarios); one++) {
         unsigned ways = getenv("SUBSET") ? one->in_subset : one->ways ? one->ways : API;
@@ -142,6 +174,8 @@ int main(void)
             count++;
         }
     }
+    if (count && !getenv("SUBSET")) /* the subset leans to the causes that only a trace shows */
+        tests[count++] = (struct CMUnitTest)cmocka_unit_test(most_logs_decide_the_cause);
     if (getenv("ONLY"))
         cmocka_set_test_filter(getenv("ONLY"));
     return !count || _cmocka_run_group_tests("matrix", tests, count, NULL, NULL);

@@ -128,7 +128,7 @@ json_t *sh_json(const char *format, ...)
     return json;
 }
 
-static void assert_adds_up(json_t *device)
+void assert_adds_up(json_t *device)
 {
     static const char *const parts[] = {"allocator_cache_bytes", "other_processes_bytes",
                                         "reserved_bytes", "untracked_bytes", "free_bytes"};

@@ -64,6 +64,7 @@ int64_t number_at(json_t *json, const char *path);
 const char *text_at(json_t *json, const char *path);
 bool has_limit(json_t *report, const char *fragment);
 
+void assert_adds_up(json_t *device);
 void assert_verdict(json_t *report, const char *outcome, const char *stage, const char *phase);
 void assert_outcome(json_t *report, const char *outcome);
 void assert_contains(const char *text, const char *fragment);

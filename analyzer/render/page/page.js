@@ -28,7 +28,7 @@ function showVerdict() {
   document.title = `vramtrace: ${verdict.summary}`;
   $("#verdict").classList.toggle("fine", fine);
   fill($("h1"), verdict.summary);
-  fill($("#cause"), verdict.evidence ?? (verdict.failed_stage && "The trace does not decide the cause."));
+  fill($("#cause"), verdict.evidence ?? (verdict.failed_stage && `The ${report.source} does not decide the cause.`));
   fill($("#evidence"), data.evidence,
     verdict.recovered_failures && ` Along the way the program recovered from ${plural(verdict.recovered_failures, "failed allocation")}.`);
   fill($("#figures"), figures.filter(([, value]) => value).map(([name, value]) =>
@@ -75,8 +75,8 @@ function processRow(process) {
 function showDetails(card) {
   const stack = (kind) => list(verdict.stack.filter((frame) => frame.kind === kind).map(frameInWords));
   const sections = [
-    ["Limits of this trace", list(report.limits), true],
-    ["Exception", verdict.message && element("p.code", `${verdict.exception}: ${verdict.message}`)],
+    [`Limits of this ${report.source}`, list(report.limits), true],
+    ["Exception", verdict.message && element("p.code", [verdict.exception, verdict.message].filter(Boolean).join(": "))],
     ["Failing Python stack, innermost first", stack("python")],
     ["Failing native stack, innermost first", stack("native")],
     [`Call sites holding the most on ${card?.label}`,
@@ -86,7 +86,7 @@ function showDetails(card) {
     ["Model", pairs(report.model)],
     ["Settings", pairs(report.settings)],
     ["Versions", pairs({ ...report.versions, driver: report.devices[0]?.driver_version ?? null })],
-    ["Processes", table(report.processes.map(processRow))],
+    ["Processes", report.source === "trace" && table(report.processes.map(processRow))],
   ];
   fill($("#details"), sections.filter(([, body]) => body).map(([title, body, open]) =>
     Object.assign(element("details", element("summary", title), body), { open })));

@@ -1,0 +1,199 @@
+/* Causes from a log. The usual tests run wherever the figures that they need are there; after them
+ * come the few conclusions that follow from where it failed. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analyzer/advise/engine.h"
+#include "analyzer/words.h"
+
+#define GIB ((int64_t)VT_GIB)
+/* Shares of the card. */
+#define UNEXPLAINED_PERCENT 10 /* a ledger with no more than this missing is whole */
+#define CROWDED_PERCENT 20     /* this much outside the program may be the real cause */
+#define SPIKE_PERCENT 10       /* a smaller request may be only the last straw of a leak */
+/* On a small card, the logits of one ordinary batch are already a tenth of it. */
+#define ORDINARY_STEP (GIB / 4 * 3)
+/* For a card of unknown size. */
+#define LARGE_REQUEST GIB
+#define LARGE_WEIGHTS (8 * GIB)
+
+static const char *size(int64_t bytes)
+{
+    return size_in_words((uint64_t)bytes_or_zero(bytes));
+}
+
+static bool is_ledger_whole(const struct report *report)
+{
+    const struct report_device *device = report->verdict.device;
+    return device && device->untracked != UNKNOWN &&
+           device->untracked + held_by(device, VT_STAGE_UNKNOWN) <=
+               device->total / 100 * UNEXPLAINED_PERCENT;
+}
+
+void log_assess(const struct report *report, struct needs *needs)
+{
+    const struct report_verdict *verdict = &report->verdict;
+    const struct report_log *log = report->log;
+    int64_t free_bytes = verdict->device->free;
+    const char *length = report_setting(&report->settings, "max_model_len");
+    *needs = (struct needs){
+        .weights = log->weights,
+        .shortfall = free_bytes != UNKNOWN ? verdict->requested - free_bytes : UNKNOWN,
+        .basis = BASIS_AT_LEAST,
+        .enough = UNKNOWN,
+        .kv_room = bytes_or_zero(log->kv_room),
+        .kv_needed = bytes_or_zero(log->kv_needed),
+        .kv_tokens = length ? strtoll(length, NULL, 10) : 0,
+        .profiled = bytes_or_zero(log->profiled),
+        .budget_not_free = verdict->outcome == VT_OUTCOME_REFUSED &&
+                           verdict->stage == VT_STAGE_CONTEXT && log->budget > 0 &&
+                           free_bytes != UNKNOWN,
+        .caps_itself = log->caps_itself,
+    };
+    if (needs->budget_not_free ||
+        (log->kv_room != UNKNOWN && log->profiled > 0 && log->weights > 0))
+        needs->budget = bytes_or_zero(log->budget);
+    if (needs->budget_not_free) /* none of it was spent yet */
+        needs->kv_room = needs->budget;
+    needs->budget_hog = log->profiled > log->kv_lack && log->profiled > log->budget / 10
+                            ? VT_STAGE_ACTIVATIONS
+                            : VT_STAGE_WEIGHTS;
+    if (verdict->outcome == VT_OUTCOME_REFUSED) {
+        needs->shortfall = needs->budget_not_free ? log->budget - free_bytes : log->kv_lack;
+        needs->basis = log->kv_needed > 0 ? BASIS_MEASURED : BASIS_AT_LEAST;
+    }
+    needs->shortfall_alone = needs->shortfall - bytes_or_zero(verdict->device->other_processes);
+}
+
+static bool fills_the_card(const struct report *report)
+{
+    return report_setting(&report->versions, "vllm") ||
+           report_setting(&report->versions, "sglang") ||
+           report_setting(&report->versions, "tensorrt_llm");
+}
+
+static bool is_large(const struct report_verdict *verdict, int percent)
+{
+    int64_t total = verdict->device->total;
+    return verdict->requested >= (total > 0 ? total / 100 * percent : LARGE_REQUEST);
+}
+
+/* One failed request cannot tell a spike from a leak, or from an uneven split. */
+static bool is_spike(const struct report *report)
+{
+    const struct report_verdict *verdict = &report->verdict;
+    if (verdict->stage != VT_STAGE_ACTIVATIONS && verdict->stage != VT_STAGE_MULTIMODAL)
+        return false;
+    return verdict->phase == VT_PHASE_PROFILE ||
+           (is_large(verdict, SPIKE_PERCENT) && verdict->requested > ORDINARY_STEP) ||
+           (report->log->profiled > 0 && verdict->requested > report->log->profiled);
+}
+
+static void conclude(struct report *report, enum vt_cause cause, enum vt_stage culprit,
+                     const char *evidence)
+{
+    report->verdict.cause = cause;
+    report->verdict.culprit = culprit;
+    report->verdict.evidence = evidence;
+}
+
+static void judge_refusal(struct report *report, const struct needs *needs)
+{
+    const struct report_log *log = report->log;
+    enum vt_stage stage = report->verdict.stage;
+    if (log->cause == VT_CAUSE_OTHER_PROCESS)
+        conclude(report, log->cause, VT_STAGE_UNKNOWN,
+                 "Something else holds memory on some of its GPUs.");
+    else if (log->cause == VT_CAUSE_KV_STARVED || (stage == VT_STAGE_KV_CACHE && !log->kv_room))
+        conclude(
+            report, VT_CAUSE_KV_STARVED, VT_STAGE_UNKNOWN,
+            arena_format("Nothing is left for a KV cache: the weights%s and the working memory "
+                         "use up the engine's budget.",
+                         log->weights > 0 ? arena_format(" (%s)", size(log->weights)) : ""));
+    else if (log->cause == VT_CAUSE_KV_TOO_LARGE)
+        conclude(
+            report, log->cause, stage,
+            needs->kv_needed && needs->kv_room && needs->kv_tokens
+                ? arena_format("The context is too long for the KV cache. One request of %" PRId64
+                               " tokens needs %s, and the budget leaves %s.",
+                               needs->kv_tokens, size(needs->kv_needed), size(needs->kv_room))
+                : "There is room for a cache, but not for the length or the number of "
+                  "sequences asked for.");
+}
+
+static void judge_by_place(struct report *report)
+{
+    const struct report_verdict *verdict = &report->verdict;
+    const struct report_device *device = verdict->device;
+    const struct report_log *log = report->log;
+    enum vt_stage stage = verdict->stage;
+    bool is_cache = stage == VT_STAGE_KV_CACHE || stage == VT_STAGE_HYBRID_STATE;
+    bool after_cache = verdict->phase == VT_PHASE_CAPTURE || verdict->phase == VT_PHASE_WARMUP;
+    /* If the weights were announced and no cache was, this engine sizes its cache last. */
+    bool cache_came_first = fills_the_card(report) && (log->has_cache || log->weights == UNKNOWN);
+    int64_t room = device->free != UNKNOWN ? device->free : device->total;
+
+    if (stage == VT_STAGE_WEIGHTS && log->weights > (room != UNKNOWN ? room : LARGE_WEIGHTS))
+        conclude(report, VT_CAUSE_WEIGHTS_TOO_LARGE, stage,
+                 arena_format("The weights do not fit. Those for this card need %s.",
+                              size(log->weights)));
+    else if (stage == VT_STAGE_WEIGHTS && log->own_known && device->total > 0 &&
+             held_by(device, stage) + verdict->requested >
+                 device->total / 100 * (100 - CROWDED_PERCENT))
+        conclude(report, VT_CAUSE_WEIGHTS_TOO_LARGE, stage,
+                 arena_format("The weights do not fit. They had filled %s of the card's %s.",
+                              size(held_by(device, stage)), size(device->total)));
+    else if (is_cache && verdict->phase == VT_PHASE_KV_INIT &&
+             (fills_the_card(report) || is_large(verdict, 2)))
+        conclude(report, VT_CAUSE_KV_TOO_LARGE, stage,
+                 "The cache asked for is larger than what the weights leave of the card.");
+    else if (after_cache && cache_came_first)
+        conclude(
+            report, VT_CAUSE_NO_HEADROOM, VT_STAGE_KV_CACHE,
+            "The KV cache took the room. The engine sizes it to fill its budget, and that left "
+            "too little for what comes after it.");
+    else if (is_spike(report))
+        conclude(
+            report, VT_CAUSE_ACTIVATION_SPIKE, stage,
+            "One step needs more working memory than is left; that grows with the batch and the "
+            "input.");
+    else if ((stage == VT_STAGE_ADAPTERS || stage == VT_STAGE_SPECULATIVE) &&
+             verdict->phase == VT_PHASE_LOAD)
+        conclude(report, VT_CAUSE_OVERHEAD_TOO_LARGE, stage,
+                 arena_format("A fixed cost does not fit beside the weights: %s.",
+                              vt_stage_names[stage]));
+}
+
+void log_find_cause(struct report *report, const struct needs *needs)
+{
+    struct report_verdict *verdict = &report->verdict;
+    const struct report_device *device = verdict->device;
+    bool refused = verdict->outcome == VT_OUTCOME_REFUSED;
+    if (device->total > 0 && (refused || device->free != UNKNOWN))
+        find_cause(report, needs);
+    /* With room to spare, something else refused: on Windows, often a lack of host RAM. */
+    bool had_room = !refused && verdict->requested != UNKNOWN &&
+                    device->free > 2 * verdict->requested + GIB / 4;
+    bool needs_stages = verdict->cause >= VT_CAUSE_NO_HEADROOM && !needs->budget_not_free;
+    if ((!verdict->driver_agreed && (had_room || verdict->cause == VT_CAUSE_MEMORY_CAP)) ||
+        (needs_stages && !is_ledger_whole(report)) ||
+        (verdict->cause == VT_CAUSE_ACTIVATION_SPIKE && !is_spike(report)))
+        conclude(report, VT_CAUSE_UNKNOWN, VT_STAGE_UNKNOWN, NULL);
+    /* A profile run grows on past the request that failed, so the gaps may not have sufficed. */
+    bool may_be_spike =
+        verdict->cause == VT_CAUSE_FRAGMENTATION && verdict->phase == VT_PHASE_PROFILE;
+    if (may_be_spike)
+        conclude(report, VT_CAUSE_UNKNOWN, VT_STAGE_UNKNOWN, NULL);
+    if (verdict->cause || had_room || may_be_spike)
+        return;
+
+    int64_t others = bytes_or_zero(device->other_processes);
+    int64_t outside = others + (report->log->own_known ? bytes_or_zero(device->untracked) : 0);
+    if (refused)
+        judge_refusal(report, needs);
+    else if (others > device->total / 2 && needs->shortfall_alone < 0)
+        conclude(report, VT_CAUSE_OTHER_PROCESS, VT_STAGE_UNKNOWN,
+                 arena_format("Other processes hold %s, which is most of the card.", size(others)));
+    else if (device->total <= 0 || outside <= device->total / 100 * CROWDED_PERCENT)
+        judge_by_place(report);
+}

@@ -1,0 +1,97 @@
+/* What a log has said about one start of a program. Everything has a fixed size. */
+#ifndef VT_LOG_FACTS_H
+#define VT_LOG_FACTS_H
+
+#include <stdbool.h>
+
+#include "analyzer/log/signs.h"
+#include "common/rules.h"
+
+/* The names that patterns use. Bytes, unless they are tokens or layers. */
+#define FIGURES(X)                                                                                 \
+    X(total)                                                                                       \
+    X(free)                                                                                        \
+    X(free_at_start)                                                                               \
+    X(free_when_warm)                                                                              \
+    X(requested) /* the card */                                                                    \
+    X(in_use)                                                                                      \
+    X(second_process) X(allocated) X(cached) X(reserved)            /* PyTorch's message */        \
+        X(weights) X(kv) X(compute) X(graphs) X(non_torch) X(draft) /* held */                     \
+        X(budget) X(profiled) X(kv_room) X(kv_needed) X(kv_tokens) X(fitting_tokens) /* planned */ \
+        X(layers) X(gpu_layers) X(offloaded) X(host_weights) X(whole) X(placed) X(whole_kv)
+
+enum figure {
+#define ENUMERATE(name) FIGURE_##name,
+    FIGURES(ENUMERATE)
+#undef ENUMERATE
+        FIGURE_COUNT
+};
+
+#define FIGURE_BIT(name) (UINT64_C(1) << FIGURE_##name)
+#define NO_FIGURE INT64_MIN /* some are negative */
+#define LOG_CARDS 16
+#define ANY_CARD LOG_CARDS
+#define LOG_FRAMES 160
+#define LOG_ENTRIES 96
+#define LOG_TEXT 4096
+
+struct figures {
+    int64_t value[FIGURE_COUNT];
+    uint64_t known; /* a bit for each */
+};
+
+struct log_frame {
+    char place[200], function[120];
+    uint64_t line;
+    bool python;
+};
+
+/* Innermost first. */
+struct log_stack {
+    struct log_frame frames[LOG_FRAMES];
+    size_t count;
+};
+
+struct log_failure {
+    enum weight weight;
+    enum vt_outcome outcome;
+    struct vt_tags tags; /* from its text */
+    struct vt_tags step; /* the last one that the log announced */
+    enum vt_cause cause;
+    const char *call, *says, *doubt;
+    uint64_t line, speaker;
+    int64_t pid;
+    int card;
+    char title[32], exception[96];
+    char text[LOG_TEXT]; /* the line of source that raised it, its message, and the next lines */
+    struct log_stack stack;
+};
+
+enum entry_kind { ENTRY_SETTING, ENTRY_VARIABLE, ENTRY_VERSION };
+
+struct log_entry {
+    enum entry_kind kind;
+    char name[48], value[200];
+    uint64_t line;
+};
+
+struct log_attempt {
+    size_t number;
+    unsigned acts;     /* all that were seen */
+    unsigned dialects; /* a bit for each that was spoken */
+    enum vt_phase reached;
+    struct vt_tags step; /* the one under way */
+    struct figures cards[LOG_CARDS + 1];
+    struct log_entry entries[LOG_ENTRIES];
+    size_t entry_count;
+    uint64_t recovered, survived, preemptions;
+    struct log_failure failure;
+};
+
+/* A card's own figure, or else the one that was given for no card in particular. */
+int64_t attempt_figure(const struct log_attempt *attempt, int card, enum figure figure);
+void attempt_set_figure(struct log_attempt *attempt, int card, enum figure figure, int64_t value);
+/* Of two values on one line the first counts, and otherwise the last. */
+void attempt_set_entry(struct log_attempt *attempt, const struct log_entry *entry);
+
+#endif

@@ -1,0 +1,239 @@
+#include "analyzer/log/failures.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "analyzer/log/matcher.h"
+
+#define FOLLOWING_LINES 24
+
+enum weight weight_of(const struct sign *sign)
+{
+    return !sign || !sign->outcome ? WEIGHT_NONE : sign->weight ? sign->weight : WEIGHT_DECISIVE;
+}
+
+bool is_shortage(enum vt_outcome outcome)
+{
+    return outcome == VT_OUTCOME_OOM || outcome == VT_OUTCOME_REFUSED ||
+           outcome == VT_OUTCOME_HOST_OOM;
+}
+
+/* What is said first stays. */
+static void note_sign(struct log_failure *failure, const struct sign *sign)
+{
+    struct vt_tags tags = {.stage = sign->stage,
+                           .stage_rank = sign->stage ? VT_RANK_NORMAL : VT_RANK_NONE,
+                           .phase = sign->phase,
+                           .phase_rank = sign->phase ? VT_RANK_NORMAL : VT_RANK_NONE};
+    failure->tags = vt_tags_nest(tags, failure->tags);
+    failure->cause = failure->cause ? failure->cause : sign->cause;
+    failure->call = failure->call ? failure->call : sign->call;
+    failure->says = failure->says ? failure->says : sign->says;
+    failure->doubt = failure->doubt ? failure->doubt : sign->doubt;
+}
+
+static void raise_to(struct log_failure *failure, enum weight weight, enum vt_outcome outcome)
+{
+    if (weight > failure->weight) {
+        failure->weight = weight;
+        failure->outcome = outcome;
+        failure->doubt = failure->says = failure->call = NULL;
+    }
+}
+
+static void apply_sign(struct log_failure *failure, const struct sign *sign)
+{
+    raise_to(failure, weight_of(sign), sign->outcome);
+    if (weight_of(sign) == failure->weight && sign->outcome == failure->outcome)
+        note_sign(failure, sign);
+}
+
+static void apply_rule(struct log_failure *failure, const struct vt_rule *rule)
+{
+    if (!rule || failure->weight == WEIGHT_DECISIVE)
+        return;
+    failure->weight = WEIGHT_NONE;
+    /* Engines stop their own processes with KeyboardInterrupt. */
+    raise_to(failure, rule->outcome == VT_OUTCOME_KILLED ? WEIGHT_HINT : WEIGHT_DECISIVE,
+             rule->outcome);
+    failure->tags = vt_tags_nest(rule->tags, failure->tags);
+    failure->says = rule->says;
+}
+
+static const struct vt_rule *find_rule(const struct vt_rules *rules, const char *type,
+                                       const char *text)
+{
+    /* Trying every rule on every line would take most of the time. */
+    static struct regex alarming = {.pattern = "(?i)memory|alloc|cache|assert"};
+    return *type || regex_matches(&alarming, text) ? vt_rules_find(rules, VT_RULE_ERROR, type, text)
+                                                   : NULL;
+}
+
+/* A rule sees the message as one line, wherever it was broken. */
+static void apply_rules_to_whole(const struct vt_rules *rules, struct log_failure *failure)
+{
+    char text[LOG_TEXT];
+    size_t length = 0;
+    for (const char *c = strchrnul(failure->text, '\n'); *c; c++)
+        if (!strchr(" \n", *c) || (length && text[length - 1] != ' '))
+            text[length++] = *c == '\n' ? ' ' : *c;
+    text[length] = '\0';
+    const char *dot = strrchr(failure->exception, '.');
+    apply_rule(failure, find_rule(rules, dot ? dot + 1 : failure->exception, text));
+}
+
+static void apply_details(struct log_failure *failure)
+{
+    LIST_EACH (*all_matchers(), matcher) {
+        const struct sign *sign = matcher->sign;
+        if (!(sign->acts & DETAIL) || !regex_matches(&matcher->regex, failure->text))
+            continue;
+        if (sign->outcome && failure->outcome == VT_OUTCOME_OOM)
+            failure->outcome = sign->outcome;
+        note_sign(failure, sign);
+    }
+}
+
+/* A later word on the same failure may have the stack, or the stage, that the first one lacked. */
+static void complete(struct log_failure *kept, const struct log_failure *later, bool chained)
+{
+    bool same = later->outcome == kept->outcome;
+    if (!chained && (kept->stack.count || !(same || later->weight == WEIGHT_ECHO)))
+        return;
+    if (same && !kept->stack.count && later->stack.count) {
+        struct log_failure first = *kept;
+        *kept = *later;
+        kept->tags = vt_tags_nest(later->tags, first.tags);
+        kept->step = first.step;
+        return;
+    }
+    if (same || later->tags.stage == kept->tags.stage || chained) {
+        struct traceback outer = {.stack.count = later->stack.count};
+        for (size_t i = 0; i < later->stack.count; i++)
+            outer.stack.frames[i] = later->stack.frames[later->stack.count - 1 - i];
+        if (chained || later->tags.stage)
+            stack_extend(&kept->stack, &outer);
+    }
+    if (same)
+        kept->tags = vt_tags_nest(later->tags, kept->tags);
+}
+
+void failures_flush(struct failure_reader *reader, struct log_attempt *attempt)
+{
+    struct log_failure *open = &reader->open, *kept = &attempt->failure;
+    if (!reader->lines_left)
+        return;
+    reader->lines_left = 0;
+    apply_rules_to_whole(reader->rules, open);
+    apply_details(open);
+    if (reader->is_warning && !is_shortage(open->outcome) && open->outcome != VT_OUTCOME_KILLED)
+        return;
+    if (reader->is_warning && open->weight > WEIGHT_HINT && !(attempt->acts & FATAL))
+        open->weight = WEIGHT_HINT;
+    if (open->weight > kept->weight)
+        *kept = *open;
+    else
+        complete(kept, open, reader->chained && open->speaker == kept->speaker);
+}
+
+static void add_text(struct log_failure *failure, struct span text)
+{
+    size_t used = strlen(failure->text);
+    snprintf(failure->text + used, sizeof failure->text - used, "\n%.*s", text.length, text.start);
+}
+
+static void open_failure(struct failure_reader *reader, struct log_attempt *attempt,
+                         const struct log_line *line, const struct line_reading *reading)
+{
+    failures_flush(reader, attempt);
+    struct log_failure *open = &reader->open;
+    struct traceback *traceback = reading->traceback;
+    *open = (struct log_failure){.step = attempt->step,
+                                 .line = line->number,
+                                 .speaker = line->speaker,
+                                 .pid = line->pid,
+                                 .card = ANY_CARD};
+    memcpy(open->title, line->title, sizeof open->title);
+    SPAN_COPY(open->exception, reading->type);
+    if (traceback->stack.count)
+        memcpy(open->text, traceback->source, sizeof traceback->source);
+    add_text(open, reading->kind == LINE_EXCEPTION ? reading->message
+                                                   : (struct span){line->text, (int)line->length});
+    stack_extend(&open->stack, traceback);
+    reader->lines_left = FOLLOWING_LINES;
+    reader->chained = traceback->chained;
+    reader->is_warning = line->warning || traceback->ignored;
+    traceback->stack.count = traceback->chained = traceback->ignored = 0;
+}
+
+/* Native frames come innermost first, and lie inside any Python ones. */
+static void add_native_frame(struct log_stack *stack, const struct log_frame *frame)
+{
+    size_t at = 0;
+    while (at < stack->count && !stack->frames[at].python)
+        at++;
+    if (stack->count == LOG_FRAMES)
+        return;
+    memmove(&stack->frames[at + 1], &stack->frames[at], (stack->count++ - at) * sizeof *frame);
+    stack->frames[at] = *frame;
+}
+
+void failures_read(struct failure_reader *reader, struct log_attempt *attempt,
+                   const struct log_line *line, const struct sign *sign, bool explained)
+{
+    struct line_reading reading;
+    struct log_failure *open = &reader->open;
+    tracebacks_read(&reader->tracebacks, line, &reading);
+    bool follows = reader->lines_left && (!line->speaker || line->speaker == open->speaker);
+    if (reading.kind == LINE_TRACEBACK && follows)
+        failures_flush(reader, attempt);
+    if (reading.kind == LINE_NATIVE_FRAME && follows)
+        add_native_frame(&open->stack, &reading.frame);
+    if (reading.kind != LINE_OTHER && reading.kind != LINE_EXCEPTION)
+        return;
+
+    const struct vt_rule *rule = explained ? NULL : find_rule(reader->rules, "", line->text);
+    /* An exception's name in the middle of a line is only a mention. */
+    bool raised = reading.kind == LINE_EXCEPTION &&
+                  (reading.traceback->stack.count ||
+                   reading.type.start == line->text + strspn(line->text, " "));
+    /* NCCL's messages have a second line that looks like another exception. */
+    if (follows && !reading.traceback->stack.count && reader->lines_left == FOLLOWING_LINES - 1 &&
+        open->stack.count)
+        raised = false;
+    bool alarming = raised || sign || rule;
+    /* The last lines of a message often say more than its first, but a kill is news. */
+    bool is_new = raised || !follows || (sign && sign->outcome == VT_OUTCOME_KILLED) ||
+                  (alarming && reader->is_warning != line->warning);
+    if (alarming && is_new)
+        open_failure(reader, attempt, line, &reading);
+    else if (follows)
+        add_text(open, (struct span){line->text, (int)line->length});
+    else
+        return;
+    if (weight_of(sign) == WEIGHT_DECISIVE || (sign && !rule))
+        apply_sign(open, sign);
+    apply_rule(open, rule);
+    if (raised && !open->weight)
+        raise_to(open, WEIGHT_ERROR, VT_OUTCOME_OTHER_ERROR);
+    if (reader->lines_left == 1)
+        failures_flush(reader, attempt);
+    else
+        reader->lines_left--;
+}
+
+void failure_store_figures(struct log_attempt *attempt)
+{
+    struct log_failure *failure = &attempt->failure;
+    /* Another rank's message may follow it. */
+    static struct regex second = {.pattern = "(?s)Tried to allocate.*\\K\\n.*Tried to allocate"};
+    if (regex_matches(&second, failure->text))
+        failure->text[regex_group(&second, failure->text, 0).start - failure->text] = '\0';
+    LIST_EACH (*all_matchers(), matcher)
+        if ((matcher->sign->acts & DETAIL || matcher->sign->outcome) &&
+            regex_matches(&matcher->regex, failure->text)) {
+            attempt->dialects |= matcher->dialect;
+            failure->card =
+                matcher_store(matcher, failure->text, UINT64_MAX, failure->card, attempt);
+        }
+}

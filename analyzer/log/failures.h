@@ -1,0 +1,27 @@
+/* Gathers each failure from its lines, and keeps the one that explains the most. */
+#ifndef VT_LOG_FAILURES_H
+#define VT_LOG_FAILURES_H
+
+#include "analyzer/log/tracebacks.h"
+
+struct failure_reader {
+    const struct vt_rules *rules;
+    struct tracebacks tracebacks;
+    struct log_failure open; /* its text may go on */
+    unsigned lines_left;     /* 0 if none is open */
+    bool chained, is_warning;
+};
+
+/* `sign` is the heaviest failure among the line's signs, or NULL; `explained` says that it has
+ * other signs, so that words about memory in it are no alarm. */
+void failures_read(struct failure_reader *reader, struct log_attempt *attempt,
+                   const struct log_line *line, const struct sign *sign, bool explained);
+/* The failure that is open has no more lines. */
+void failures_flush(struct failure_reader *reader, struct log_attempt *attempt);
+/* Stores the figures in the text of the attempt's failure. */
+void failure_store_figures(struct log_attempt *attempt);
+
+enum weight weight_of(const struct sign *sign);
+bool is_shortage(enum vt_outcome outcome);
+
+#endif

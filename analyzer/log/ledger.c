@@ -1,0 +1,251 @@
+/* A card's ledger from scattered figures. What they do not explain is `unknown` if the program is
+ * known to hold it, and `untracked` otherwise. */
+#include <stdlib.h>
+
+#include "analyzer/log/matcher.h"
+#include "analyzer/log/parts.h"
+
+#define MIB ((int64_t)VT_MIB)
+/* More than this outside PyTorch is no context, but some other library's memory. */
+#define LARGEST_CONTEXT (3072 * MIB)
+/* Where neighbours are only inferred, they have to hold this share of the card. */
+#define NEIGHBOUR_PERCENT 10
+#define ROUNDING (64 * MIB)
+
+struct sheet {
+    const struct log_attempt *attempt;
+    const struct report_verdict *verdict;
+    struct report_log *log;
+    struct report_device *device;
+    int card;
+};
+
+static int64_t figure(const struct sheet *sheet, enum figure which)
+{
+    return stated(sheet->attempt, sheet->card, which);
+}
+
+static int64_t held(const struct report_device *device)
+{
+    int64_t sum = 0;
+    for (int account = 0; account <= VT_ACCOUNT_CACHE; account++)
+        sum += (int64_t)device->accounts[account];
+    return sum;
+}
+
+static bool lists_buffers(const struct log_attempt *attempt)
+{
+    bool lists = false;
+    for (unsigned i = 0; dialects[i]; i++)
+        lists |= attempt->dialects >> i & 1 && dialects[i]->lists_buffers;
+    return lists;
+}
+
+static int64_t usual_context(int64_t total)
+{
+    return total / 64 > 400 * MIB ? total / 64 : 400 * MIB;
+}
+
+static void enter_announced(const struct sheet *sheet)
+{
+    uint64_t *accounts = sheet->device->accounts;
+    const struct report_verdict *verdict = sheet->verdict;
+    int64_t cache = figure(sheet, FIGURE_kv);
+    if (cache == UNKNOWN && sheet->log->has_cache && !sheet->log->caps_itself)
+        cache = figure(sheet, FIGURE_kv_room);
+    /* Some engines announce a cache before they allocate it. */
+    if (verdict->has_stage && verdict->phase == VT_PHASE_KV_INIT && !lists_buffers(sheet->attempt))
+        cache = 0;
+    accounts[VT_STAGE_WEIGHTS] = (uint64_t)positive(figure(sheet, FIGURE_weights));
+    accounts[VT_STAGE_KV_CACHE] = (uint64_t)positive(cache);
+    accounts[VT_STAGE_ACTIVATIONS] = (uint64_t)positive(figure(sheet, FIGURE_compute));
+    accounts[VT_STAGE_CUDA_GRAPH] = (uint64_t)positive(figure(sheet, FIGURE_graphs));
+    accounts[VT_STAGE_SPECULATIVE] = (uint64_t)positive(figure(sheet, FIGURE_draft));
+}
+
+/* Whose are the tensors that no line announced? The failing stage's, if all else is announced. */
+static enum vt_stage owner_of_rest(const struct sheet *sheet)
+{
+    const struct report_verdict *verdict = sheet->verdict;
+    const uint64_t *accounts = sheet->device->accounts;
+    if (!accounts[VT_STAGE_WEIGHTS])
+        return verdict->stage == VT_STAGE_WEIGHTS ? VT_STAGE_WEIGHTS : VT_STAGE_UNKNOWN;
+    bool before_cache = verdict->phase && verdict->phase <= VT_PHASE_KV_INIT;
+    if (!before_cache && !accounts[VT_STAGE_KV_CACHE])
+        return VT_STAGE_UNKNOWN;
+    return verdict->stage == VT_STAGE_CUDA_GRAPH ? VT_STAGE_ACTIVATIONS : verdict->stage;
+}
+
+static void cut_down(struct report_device *device, int64_t most)
+{
+    static const int least_sure_first[] = {
+        VT_STAGE_CONTEXT,     VT_ACCOUNT_CACHE,     VT_STAGE_UNKNOWN,  VT_STAGE_CUDA_GRAPH,
+        VT_STAGE_ACTIVATIONS, VT_STAGE_SPECULATIVE, VT_STAGE_KV_CACHE, VT_STAGE_WEIGHTS};
+    for (size_t i = 0; i < VT_COUNT(least_sure_first); i++) {
+        uint64_t *account = &device->accounts[least_sure_first[i]];
+        *account = (uint64_t)positive((int64_t)*account - positive(held(device) - most));
+    }
+}
+
+/* PyTorch's message is exact, so announced figures give way to it. */
+static void enter_tensors(const struct sheet *sheet, int64_t allocated)
+{
+    struct report_device *device = sheet->device;
+    cut_down(device, allocated);
+    device->accounts[owner_of_rest(sheet)] += (uint64_t)(allocated - held(device));
+    int64_t cached = figure(sheet, FIGURE_cached);
+    device->accounts[VT_ACCOUNT_CACHE] =
+        (uint64_t)positive(cached != UNKNOWN ? cached : figure(sheet, FIGURE_reserved) - allocated);
+}
+
+/* Splits what is in use outside the ledger between our own context and other processes. */
+static void enter_outside(const struct sheet *sheet, int64_t bytes, bool may_be_others, bool sure)
+{
+    struct report_device *device = sheet->device;
+    int64_t context = bytes < usual_context(device->total) ? bytes : usual_context(device->total);
+    device->accounts[VT_STAGE_CONTEXT] = (uint64_t)positive(context);
+    if (may_be_others && (sure || bytes - context > device->total / 100 * NEIGHBOUR_PERCENT))
+        device->other_processes = positive(bytes - context);
+}
+
+static void enter_from_message(const struct sheet *sheet, int64_t allocated)
+{
+    struct report_device *device = sheet->device;
+    enter_tensors(sheet, allocated);
+    int64_t in_use = figure(sheet, FIGURE_in_use), context = in_use - held(device);
+    if (device->total <= 0 || device->free == UNKNOWN)
+        return;
+    int64_t used = device->total - device->free, at_start = figure(sheet, FIGURE_free_at_start);
+    if (context >= 0) {
+        device->accounts[VT_STAGE_CONTEXT] =
+            (uint64_t)(context < LARGEST_CONTEXT ? context : LARGEST_CONTEXT);
+        device->other_processes = used - in_use > ROUNDING ? used - in_use : 0;
+    } else { /* as in a container, where PyTorch cannot tell which process is its own */
+        bool was_taken =
+            at_start != UNKNOWN && device->total - at_start > (used - held(device)) / 2;
+        enter_outside(sheet, used - held(device),
+                      was_taken || figure(sheet, FIGURE_second_process) != UNKNOWN, false);
+    }
+}
+
+static void enter_from_free_memory(const struct sheet *sheet)
+{
+    const struct report_verdict *verdict = sheet->verdict;
+    struct report_device *device = sheet->device;
+    bool refused = verdict->outcome == VT_OUTCOME_REFUSED;
+    int64_t at_start = figure(sheet, FIGURE_free_at_start), own = held(device);
+    int64_t when_warm = figure(sheet, FIGURE_free_when_warm);
+    if (refused && when_warm != UNKNOWN) {
+        device->free = when_warm;
+        enter_outside(sheet, device->total - when_warm - own, true, false);
+        sheet->log->own_known = true;
+    }
+    bool too_early = refused && verdict->stage == VT_STAGE_CONTEXT;
+    if (at_start == UNKNOWN || !(too_early || lists_buffers(sheet->attempt)))
+        return;
+    /* A failure of unstated size comes from a scratch pool, which no line announces. */
+    if (too_early || !verdict->has_stage || verdict->requested != UNKNOWN)
+        device->free = positive(at_start - own);
+    if (device->total > 0)
+        enter_outside(sheet, device->total - at_start, true, too_early);
+    sheet->log->own_known = device->free != UNKNOWN;
+}
+
+/* Figures are rounded, and some are guesses. Only what the program surely holds can be a spill. */
+static void balance(struct report_device *device, bool is_sure)
+{
+    int64_t used = device->total - device->free - positive(device->other_processes);
+    if (used < held(device) && (!is_sure || held(device) - used < ROUNDING))
+        cut_down(device, positive(used));
+    device->untracked = positive(used - held(device));
+    device->spilled = positive(held(device) - used);
+}
+
+static void fill_device(const struct sheet *sheet, const struct report *report)
+{
+    struct report_device *device = sheet->device;
+    *device = (struct report_device){
+        .index = sheet->card == ANY_CARD ? UNKNOWN : sheet->card,
+        .total = figure(sheet, FIGURE_total),
+        .free = figure(sheet, FIGURE_free),
+        .reserved = UNKNOWN,
+        .other_processes = UNKNOWN,
+        .untracked = UNKNOWN,
+    };
+    const char *setting = report_setting(&report->settings, "gpu_memory_utilization");
+    double share = setting ? atof(setting) : sheet->log->caps_itself;
+    if (device->total == UNKNOWN && figure(sheet, FIGURE_budget) > 0 && share >= 0.01 && share <= 1)
+        device->total = (int64_t)((double)figure(sheet, FIGURE_budget) / share);
+
+    enter_announced(sheet);
+    int64_t allocated = figure(sheet, FIGURE_allocated);
+    sheet->log->own_known = allocated != UNKNOWN;
+    if (allocated != UNKNOWN)
+        enter_from_message(sheet, allocated);
+    else
+        enter_from_free_memory(sheet);
+    if (device->total > 0 && device->free != UNKNOWN)
+        balance(device, allocated != UNKNOWN || !sheet->verdict->has_stage);
+    device->traced = (uint64_t)held(device);
+}
+
+static void fill_statement(const struct sheet *sheet)
+{
+    const struct report_verdict *verdict = sheet->verdict;
+    struct report_log *log = sheet->log;
+    int64_t room = attempt_figure(sheet->attempt, sheet->card, FIGURE_kv_room);
+    log->weights = figure(sheet, FIGURE_weights);
+    if (verdict->stage == VT_STAGE_WEIGHTS)
+        log->weights = lists_buffers(sheet->attempt) ? verdict->requested : UNKNOWN;
+    log->budget = figure(sheet, FIGURE_budget);
+    log->profiled = figure(sheet, FIGURE_profiled);
+    log->kv_needed = figure(sheet, FIGURE_kv_needed);
+    log->kv_room = room == NO_FIGURE ? UNKNOWN : positive(room);
+    log->kv_lack = room == NO_FIGURE || positive(log->kv_needed) <= room
+                       ? UNKNOWN
+                       : positive(log->kv_needed) - room;
+    log->fitting_tokens = figure(sheet, FIGURE_fitting_tokens);
+}
+
+static bool is_in_use(const struct log_attempt *attempt, int card)
+{
+    uint64_t only_seen = FIGURE_BIT(total) | FIGURE_BIT(free_at_start);
+    return card != ANY_CARD && attempt->cards[card].known & ~only_seen;
+}
+
+void log_report_ledger(const struct log_attempt *attempt, struct report *report)
+{
+    struct report_log *log = arena_alloc(sizeof *log), unused;
+    *log = (struct report_log){
+        .has_cache = attempt->reached >= VT_PHASE_KV_INIT,
+        .caps_itself = attempt->acts & CAPS_ITSELF,
+        .cause = attempt->failure.weight ? attempt->failure.cause : VT_CAUSE_UNKNOWN,
+    };
+    report->log = log;
+    int main = attempt->failure.weight ? attempt->failure.card : ANY_CARD, in_use = 0, last = 0;
+    for (int card = 0; card < LOG_CARDS; card++)
+        if (is_in_use(attempt, card)) {
+            in_use++;
+            last = card;
+        }
+    if (main == ANY_CARD && in_use == 1)
+        main = last;
+
+    size_t position = 0;
+    for (int card = 0; card <= ANY_CARD; card++) {
+        bool is_needed = card != ANY_CARD || report->verdict.has_stage ||
+                         (!in_use && attempt->cards[card].known);
+        if (!is_in_use(attempt, card) && !(card == main && is_needed))
+            continue;
+        unused = *log;
+        struct sheet sheet = {attempt, &report->verdict, card == main ? log : &unused,
+                              LIST_ADD(report->devices), card};
+        fill_device(&sheet, report);
+        fill_statement(&sheet);
+        if (lists_buffers(attempt)) /* one process has all the cards, so they are in step */
+            *LIST_ADD(sheet.device->processes) = 0;
+        position = card == main ? report->devices.count - 1 : position;
+    }
+    if (report->verdict.has_stage)
+        report->verdict.device = &report->devices.items[position];
+}

@@ -1,0 +1,29 @@
+/* A log's lines as the program wrote them, without what terminals, collectors and loggers added.
+ * Memory use does not depend on the size of the log. */
+#ifndef VT_LOG_LINES_H
+#define VT_LOG_LINES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Valid until the next line is read. */
+struct log_line {
+    const char *text; /* keeps its indentation; not yet printable */
+    size_t length;
+    uint64_t number;  /* in the file, from 1 */
+    uint64_t speaker; /* tells interleaved processes apart; 0 if no prefix names one */
+    int64_t pid;      /* or 0 */
+    char title[32];   /* the process's name, or "" */
+    bool warning;     /* logged at that level */
+};
+
+struct log_lines;
+
+/* `path` may be "-", gzip or UTF-16. Returns NULL, with errno set, if it cannot be opened. */
+struct log_lines *log_lines_open(const char *path);
+bool log_lines_next(struct log_lines *lines, struct log_line *line);
+/* Returns NULL, or why the end of the file could not be read. */
+const char *log_lines_close(struct log_lines *lines);
+
+#endif

@@ -1,0 +1,201 @@
+#include "analyzer/log/log.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "analyzer/log/failures.h"
+#include "analyzer/log/matcher.h"
+#include "analyzer/log/parts.h"
+#include "analyzer/log/scan.h"
+#include "analyzer/read/symbols.h"
+#include "analyzer/rules.h"
+#include "analyzer/words.h"
+#include "common/places.h"
+#include "vramtrace/format.h"
+
+#define LONGEST_MESSAGE 1000
+
+bool path_is_log(const char *path)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0)
+        return true;
+    if (vt_is_trace_name(path) || stat(path, &status) != 0 || S_ISDIR(status.st_mode))
+        return false;
+    char start[sizeof VT_MAGIC] = "";
+    FILE *file =
+        S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL; /* a pipe would lose its start */
+    bool is_trace = file && fread(start, sizeof start - 1, 1, file) && strcmp(start, VT_MAGIC) == 0;
+    if (file)
+        fclose(file);
+    return !is_trace;
+}
+
+static void report_entries(const struct log_attempt *attempt, struct report *report)
+{
+    struct report_process *process = LIST_ADD(report->processes);
+    *process =
+        (struct report_process){.pid = UNKNOWN, .parent_pid = UNKNOWN, .exit_status = UNKNOWN};
+    for (size_t i = 0; i < attempt->entry_count; i++) {
+        const struct log_entry *entry = &attempt->entries[i];
+        struct report_setting setting = {printable(entry->name), printable(entry->value)};
+        if (entry->kind == ENTRY_VARIABLE)
+            *LIST_ADD(process->environment) = arena_format("%s=%s", setting.name, setting.value);
+        else if (entry->kind == ENTRY_SETTING)
+            *LIST_ADD(report->settings) = setting;
+        else
+            *LIST_ADD(report->versions) = setting;
+    }
+    const char *borrowed = "";
+    for (unsigned i = 0; dialects[i]; i++) {
+        const char *engine = dialects[i]->engine;
+        if (!engine || !(attempt->dialects >> i & 1) || vt_glob(borrowed, engine))
+            continue;
+        if (!report_setting(&report->versions, engine))
+            *LIST_ADD(report->versions) = (struct report_setting){engine, "unknown"};
+        borrowed = dialects[i]->borrows ? dialects[i]->borrows : borrowed;
+    }
+}
+
+static struct report_stack report_stack(const struct vt_rules *rules, const struct log_stack *stack)
+{
+    struct report_stack out = {0};
+    for (const struct log_frame *frame = stack->frames; frame < stack->frames + stack->count;
+         frame++) {
+        struct vt_tags tags = frame_tags(rules, frame);
+        *LIST_ADD(out) = (struct report_frame){
+            .python = frame->python,
+            .plumbing = tags.plumbing,
+            .marker = tags.stage_rank >= VT_RANK_NORMAL || tags.phase_rank >= VT_RANK_NORMAL,
+            .function =
+                printable(frame->python ? frame->function : symbols_demangle(frame->function)),
+            .place = *frame->place ? printable(frame->place) : NULL,
+            .position = frame->line,
+        };
+    }
+    return out;
+}
+
+/* The message is the innermost frame. Where neither it nor the stack says when, the step that the
+ * log last announced is the outermost. */
+static struct vt_tags failure_tags(const struct vt_rules *rules, const struct log_failure *failure,
+                                   struct strings *limits)
+{
+    struct vt_tags tags = vt_tags_nest(stack_tags(rules, &failure->stack), failure->tags);
+    struct vt_tags step = failure->step;
+    if (tags.phase || !step.phase)
+        return tags;
+    /* A capture runs the model like any other step, so its inner frames prove nothing. */
+    step.stage_rank = step.stage == VT_STAGE_CUDA_GRAPH ? VT_RANK_NORMAL : VT_RANK_GUESS;
+    step.phase_rank = VT_RANK_GUESS;
+    if (is_shortage(failure->outcome))
+        *LIST_ADD(*limits) = "No stack says when it failed, so the phase is the last one that the "
+                             "log announced. If lines were left out, that may be wrong.";
+    return vt_tags_nest(step, tags);
+}
+
+static const char *first_message(const struct log_failure *failure)
+{
+    const char *start = strchr(failure->text, '\n') + 1;
+    start += strspn(start, " ");
+    size_t length = strcspn(start, "\n");
+    return length ? printable(arena_format(
+                        "%.*s", length < LONGEST_MESSAGE ? (int)length : LONGEST_MESSAGE, start))
+                  : NULL;
+}
+
+static void report_failure(const struct vt_rules *rules, const struct log_attempt *attempt,
+                           struct report *report)
+{
+    const struct log_failure *failure = &attempt->failure;
+    struct report_verdict *verdict = &report->verdict;
+    struct report_process *process = report->processes.items;
+    struct vt_tags tags = failure_tags(rules, failure, &report->limits);
+    const char *dot = strrchr(failure->exception, '.');
+    process->pid = failure->pid ? failure->pid : UNKNOWN;
+    process->title = *failure->title ? printable(failure->title) : NULL;
+    verdict->outcome = failure->outcome;
+    verdict->has_stage =
+        failure->outcome == VT_OUTCOME_OOM || failure->outcome == VT_OUTCOME_REFUSED;
+    verdict->stage = tags.stage;
+    verdict->phase = tags.phase;
+    verdict->exception = *failure->exception ? printable(dot ? dot + 1 : failure->exception) : NULL;
+    verdict->message = first_message(failure);
+    verdict->reason = failure->says ? printable(failure->says) : NULL;
+    verdict->doubt = failure->doubt;
+    verdict->stack = report_stack(rules, &failure->stack);
+    if (failure->outcome == VT_OUTCOME_KILLED &&
+        strcmp(failure->exception, "KeyboardInterrupt") != 0)
+        verdict->exception = NULL;
+    if (!is_shortage(failure->outcome))
+        return;
+    verdict->requested = stated(attempt, failure->card, FIGURE_requested);
+    verdict->function =
+        failure->call || verdict->requested == UNKNOWN ? failure->call : "An allocation";
+    verdict->in_allocator = stated(attempt, failure->card, FIGURE_allocated) != UNKNOWN;
+    verdict->driver_agreed = strstr(failure->text, " allowed;");
+}
+
+static void report_limits(const struct log_scan *scan, struct report *report)
+{
+    const struct report_device *device = report->verdict.device;
+    LIST_EACH (scan->warnings, warning)
+        *LIST_ADD(report->limits) = *warning;
+    if (scan->last_shortage && scan->last_shortage != report->attempt)
+        *LIST_ADD(report->limits) = arena_format(
+            "Attempt %zu in this log ran short of memory; --attempt %zu reports on it.",
+            scan->last_shortage, scan->last_shortage);
+    if (report->verdict.has_stage && device->other_processes == UNKNOWN)
+        *LIST_ADD(report->limits) = "The log does not say what other processes held on the card.";
+    *LIST_ADD(report->limits) =
+        "A trace would add every stage's bytes on every GPU, the call sites that hold them, leaks, "
+        "and fixes sized to finish the run. To record one, on Linux or WSL2: vramtrace run -- "
+        "COMMAND";
+}
+
+const char *log_report(const struct strings *paths, size_t wanted, struct report *report)
+{
+    const struct vt_rules *rules = rules_in_force();
+    struct log_scan *scan = arena_alloc(sizeof *scan);
+    const char *problem = log_scan(paths, wanted, rules, scan);
+    const struct log_attempt *attempt = &scan->chosen;
+    if (problem)
+        return problem;
+    if (wanted > scan->attempts)
+        return arena_format("there is no attempt %zu; found %s", wanted,
+                            plural(scan->attempts, "attempt", "attempts"));
+    *report = (struct report){
+        .run = strcmp(paths->items[0], "-") == 0 ? "standard input" : printable(paths->items[0]),
+        .attempt = attempt->number,
+        .attempts = scan->attempts,
+        .newer_is_starting = !wanted && attempt->number < scan->attempts,
+        .events = scan->lines,
+        .warnings = scan->warnings,
+        .verdict = {.outcome = attempt->acts & FINISHED ? VT_OUTCOME_OK : VT_OUTCOME_RUNNING,
+                    .requested = UNKNOWN,
+                    .shortfall = UNKNOWN,
+                    .enough = UNKNOWN,
+                    .recovered = attempt->recovered},
+    };
+    report_entries(attempt, report);
+    if (!report->versions.count && !attempt->failure.weight && !attempt->recovered &&
+        scan->attempts == 1)
+        return scan->warnings.count ? scan->warnings.items[0]
+               : scan->lines
+                   ? arena_format("%s: not a trace, and no known engine or error speaks in it",
+                                  report->run)
+                   : arena_format("%s: the file is empty", report->run);
+    report->verdict.process = report->processes.items;
+    if (attempt->failure.weight)
+        report_failure(rules, attempt, report);
+    if (report->verdict.outcome != VT_OUTCOME_OOM) /* or they led up to it */
+        report->verdict.recovered += attempt->survived;
+    report->processes.items->outcome = report->verdict.outcome;
+    log_report_ledger(attempt, report);
+    if (!attempt->failure.weight)
+        log_report_slowness(attempt, report);
+    log_report_paging(attempt, report);
+    report_limits(scan, report);
+    return NULL;
+}

@@ -1,0 +1,101 @@
+#include "analyzer/log/prefixes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analyzer/log/regex.h"
+#include "common/map.h"
+
+#define CLOCK "\\d\\d:\\d\\d:\\d\\d([.,]\\d+)?"
+#define STAMP "\\d{4}[-/]\\d\\d[-/]\\d\\d[T ]" CLOCK "(Z| ?[+-]\\d\\d:?\\d\\d| UTC)?"
+#define BOX "(\xe2\x94[\x82\x83])"
+
+/* The escape character is often spelled out, replaced or lost on the way to a bug report. */
+static struct regex decoration = {
+    .pattern = "(\x1b|\\^\\[|\\\\+(x1[bB]|033|u001[bB]|e)|#033|\xe2\x90\x9b|\xef\xbf\xbd)"
+               "\\[[0-9;?]*[A-Za-z]|\\[\\d\\d?(;\\d{1,3})*m|\xef\xbb\xbf"};
+
+enum { PID_TITLE = 1, PID, RANK, DATED_RANK, LEVEL, LETTER };
+
+/* clang-format off */
+static struct regex prefix = {.pattern = "^\\s*("
+    /* vLLM and Ray; torchrun, MPI and Slurm; SGLang */
+    "([^\"{]{0,160}?\\()?(?<title>[\\w:.]+)( rank=\\d+)? pid=(?<pid>\\d+)[^)]{0,60}\\)"
+    "|(?<rank>\\[(rank|default)\\d+\\]:|\\[\\d+\\](?= )|\\[\\d+,\\d+\\]<std...>:|\\d{1,4}:(?= ))"
+    "|\\[" STAMP "(?<rank>( [A-Z_]+\\d+)*)\\]"
+    /* Loggers: Python's and llama.cpp's */
+    "|(- )?\\[?(?<level>DEBUG|INFO|WARN(ING)?|ERROR|CRITICAL)(\\]:?|:| -|(?= |$))( \\d\\d-\\d\\d " CLOCK ")?"
+    "|\\d+\\.\\d\\d\\.\\d{3}\\.\\d{3} (?<level>[DIWE](?= ))?"
+    "|\\[[\\w./]+\\.py:\\d+\\]|[\\w./]+\\.py:\\d+\\]"
+    /* Docker and Kubernetes; journald and syslog; a quotation or a frame around the text */
+    "|" STAMP "( std(out|err) [FP])?|\\[pod/[^]]+\\]|[\\w.-]+ +\\|(?= |$)"
+    "|(\\S{3,9} +\\d\\d? " CLOCK " )?[\\w.-]+ [\\w.@-]+\\[\\d+\\]:"
+    "|>|" BOX ") ?"};
+/* clang-format on */
+
+static struct regex suffix = {.pattern = "( \\[repeated \\d+x across cluster\\].*|" BOX ")$"};
+
+static size_t drop_decoration(char *text, size_t length)
+{
+    size_t kept = 0, from = 0;
+    while (regex_find(&decoration, text, length, from)) {
+        size_t start = (size_t)(regex_group(&decoration, text, 0).start - text);
+        memmove(text + kept, text + from, start - from);
+        kept += start - from;
+        from = regex_end(&decoration);
+    }
+    memmove(text + kept, text + from, length - from);
+    return kept + length - from;
+}
+
+static size_t trimmed(const char *text, size_t length)
+{
+    while (length && strchr(" \t", text[length - 1]))
+        length--;
+    return length;
+}
+
+static void note_prefix(const char *text, struct log_line *line)
+{
+    for (unsigned group = PID_TITLE; group <= LETTER; group++) {
+        struct span span = regex_group(&prefix, text, group);
+        if (!span.length)
+            continue;
+        if (group == PID_TITLE)
+            SPAN_COPY(line->title, span);
+        if (group == PID)
+            line->pid = strtoll(span.start, NULL, 10);
+        if (group >= LEVEL)
+            line->warning = *span.start == 'W';
+        for (int i = 0; group < LEVEL && i < span.length; i++)
+            line->speaker = vt_hash(line->speaker, (uint64_t)span.start[i]);
+    }
+}
+
+void strip_line(char *text, struct log_line *line)
+{
+    *line = (struct log_line){0};
+    size_t length = trimmed(text, drop_decoration(text, strlen(text)));
+    if (regex_find(&suffix, text, length, 0))
+        length = trimmed(text, (size_t)(regex_group(&suffix, text, 0).start - text));
+    text[length] = '\0';
+    while (regex_find(&prefix, text, length, 0)) {
+        note_prefix(text, line);
+        length -= regex_end(&prefix);
+        text += regex_end(&prefix);
+    }
+    line->text = text;
+    line->length = length;
+}
+
+bool begins_a_line(const char *text, const char *before)
+{
+    static struct regex opening = {
+        .pattern = "^  |^\\s*(File \"|[\\w.]+(Error|Exception): |[a-z]+_\\w+: |time=\\d)"};
+    /* A wrapped line may well go on with a number and a colon, or in the middle of a prefix. */
+    static struct regex by_chance = {.pattern = "^\\s*(\\d+: |\\[\\d+\\]|\\[?[\\w./]+\\.py:|>)"};
+    if (strstr(text, "Traceback (") == text ||
+        (regex_matches(&prefix, text) && !regex_matches(&by_chance, text)))
+        return true;
+    return !regex_matches(&prefix, before) && regex_matches(&opening, text);
+}

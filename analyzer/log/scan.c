@@ -1,0 +1,199 @@
+#include "analyzer/log/scan.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "analyzer/log/failures.h"
+#include "analyzer/log/matcher.h"
+#include "analyzer/words.h"
+
+#define MOST_MATCHES 16
+
+struct scanner {
+    struct log_scan *scan;
+    size_t wanted;
+    struct log_attempt attempt;
+    struct failure_reader failures;
+};
+
+static void dismiss_failure(struct log_attempt *attempt)
+{
+    attempt->recovered += is_shortage(attempt->failure.outcome);
+    attempt->failure.weight = WEIGHT_NONE;
+    attempt->failure.outcome = VT_OUTCOME_UNKNOWN;
+    attempt->failure.stack.count = 0;
+    attempt->acts &= ~(unsigned)FATAL;
+}
+
+static bool has_result(const struct log_attempt *attempt)
+{
+    return attempt->failure.weight || attempt->acts & (READY | ON_CPU | ON_DISK) ||
+           attempt_figure(attempt, ANY_CARD, FIGURE_gpu_layers) <
+               attempt_figure(attempt, ANY_CARD, FIGURE_layers);
+}
+
+static void end_attempt(struct scanner *scanner)
+{
+    struct log_attempt *attempt = &scanner->attempt;
+    struct log_scan *scan = scanner->scan;
+    failures_flush(&scanner->failures, attempt);
+    /* A server outlives a bad request, and a warning is only that. */
+    bool minor = attempt->failure.weight == WEIGHT_HINT
+                     ? is_shortage(attempt->failure.outcome)
+                     : attempt->failure.weight < WEIGHT_DECISIVE && attempt->acts & READY;
+    if (minor && !(attempt->acts & FATAL))
+        dismiss_failure(attempt);
+    if (attempt->failure.weight)
+        failure_store_figures(attempt);
+    attempt->number = ++scan->attempts;
+    if (is_shortage(attempt->failure.outcome))
+        scan->last_shortage = attempt->number;
+    bool yields = !has_result(attempt) && has_result(&scan->chosen);
+    if (scanner->wanted ? attempt->number == scanner->wanted : !yields)
+        scan->chosen = *attempt;
+}
+
+/* The machine stays the same, and so does a server that loads one model after another. */
+static void begin_attempt(struct log_attempt *attempt, bool same_program)
+{
+    struct log_attempt before = *attempt;
+    *attempt = (struct log_attempt){.acts = before.acts & (WINDOWS | WSL),
+                                    .dialects = same_program ? before.dialects : 0};
+    for (size_t i = 0; same_program && i < before.entry_count; i++)
+        if (before.entries[i].kind != ENTRY_SETTING)
+            attempt_set_entry(attempt, &before.entries[i]);
+    for (int card = 0; same_program && card <= ANY_CARD; card++)
+        if (attempt_figure(&before, card, FIGURE_total) > 0 && before.cards[card].known)
+            attempt_set_figure(attempt, card, FIGURE_total,
+                               attempt_figure(&before, card, FIGURE_total));
+}
+
+static void consider_new_attempt(struct scanner *scanner, unsigned acts)
+{
+    struct log_attempt *attempt = &scanner->attempt;
+    failures_flush(&scanner->failures, attempt);
+    /* Imports fail harmlessly before the first line of a start-up. */
+    bool failed = attempt->failure.weight == WEIGHT_DECISIVE ||
+                  (attempt->failure.weight && attempt->acts & FATAL && attempt->reached);
+    if (failed || attempt->acts & READY || (acts & STARTS && attempt->reached >= VT_PHASE_LOAD)) {
+        end_attempt(scanner);
+        begin_attempt(attempt, !(acts & STARTS));
+    } else if (attempt->failure.weight) {
+        dismiss_failure(attempt);
+    }
+}
+
+/* Going on proves that a failure was survived, unless the engine has said otherwise: other ranks,
+ * and the web server, go on for a while after any failure. */
+static void note_progress(struct scanner *scanner, unsigned acts)
+{
+    struct log_attempt *attempt = &scanner->attempt;
+    bool is_news = acts & (RETRIES | SERVED) || (acts & READY && !(attempt->acts & READY));
+    if (!is_news)
+        return;
+    failures_flush(&scanner->failures, attempt);
+    const struct log_failure *failure = &attempt->failure;
+    bool ordinary = failure->weight == WEIGHT_ERROR && failure->outcome == VT_OUTCOME_OTHER_ERROR;
+    if (failure->weight ? acts & RETRIES || !(attempt->acts & FATAL) || ordinary : !(acts & SERVED))
+        dismiss_failure(attempt);
+}
+
+static void note_step(struct log_attempt *attempt, const struct sign *sign)
+{
+    enum vt_phase phase = sign->acts & (READY | SERVED) ? VT_PHASE_SERVE : sign->phase;
+    if (!phase && !sign->after)
+        return;
+    /* The estimate of graph memory prints the same progress bar as the capture itself. */
+    if (phase == VT_PHASE_CAPTURE && attempt->step.phase == VT_PHASE_PROFILE &&
+        attempt->step.stage == VT_STAGE_CUDA_GRAPH)
+        return;
+    enum vt_phase reached = phase ? phase : sign->after;
+    attempt->reached = reached > attempt->reached ? reached : attempt->reached;
+    attempt->step = (struct vt_tags){.stage = sign->stage, .phase = phase};
+}
+
+static void forget_buffers(struct log_attempt *attempt, unsigned acts)
+{
+    uint64_t figures = acts & (CONTEXT | LOADS) ? FIGURE_BIT(kv) : 0;
+    if (acts & LOADS)
+        figures |= FIGURE_BIT(weights) | FIGURE_BIT(host_weights) | FIGURE_BIT(compute);
+    for (int card = 0; figures && card <= ANY_CARD && !(attempt->acts & DRAFT); card++)
+        attempt->cards[card].known &= ~figures;
+}
+
+static void recall_failure(struct scanner *scanner)
+{
+    struct log_attempt *attempt = &scanner->attempt;
+    failures_flush(&scanner->failures, attempt);
+    if (attempt->failure.weight || !attempt->recovered)
+        return;
+    attempt->failure.weight = WEIGHT_DECISIVE;
+    attempt->failure.outcome = VT_OUTCOME_OOM;
+    attempt->recovered--;
+}
+
+static void read_line(struct scanner *scanner, const struct log_line *line)
+{
+    struct log_attempt *attempt = &scanner->attempt;
+    struct matcher *found[MOST_MATCHES];
+    size_t count = 0;
+    unsigned acts = 0;
+    LIST_EACH (*all_matchers(), matcher)
+        if (!(matcher->sign->acts & DETAIL) && count < MOST_MATCHES &&
+            regex_find(&matcher->regex, line->text, line->length, 0)) {
+            found[count++] = matcher;
+            acts |= matcher->sign->acts;
+        }
+    if (acts & QUOTES && !(acts & SETTINGS))
+        return;
+    if (acts & (STARTS | OPENS))
+        consider_new_attempt(scanner, acts);
+    note_progress(scanner, acts);
+    forget_buffers(attempt, acts);
+    if (acts & GIVES_UP)
+        recall_failure(scanner);
+
+    const struct sign *failure = NULL;
+    bool explained = acts & (SURVIVED | PREEMPTS | SETTINGS | RETRIES);
+    for (size_t i = 0; i < count; i++) {
+        const struct sign *sign = found[i]->sign;
+        attempt->dialects |= found[i]->dialect;
+        if (weight_of(sign) > weight_of(failure))
+            failure = sign;
+        if (sign->outcome)
+            continue;
+        explained |= found[i]->captures.count || sign->phase;
+        note_step(attempt, sign);
+        matcher_store(found[i], line->text, scanner->scan->lines, ANY_CARD, attempt);
+    }
+    if (acts & SETTINGS)
+        store_settings(scanner->failures.rules, line->text, scanner->scan->lines, attempt);
+    attempt->acts |= acts | (acts & SERVED ? READY : 0);
+    attempt->survived += (acts & SURVIVED) != 0;
+    attempt->preemptions += (acts & PREEMPTS) != 0;
+    if (!(acts & (SURVIVED | PREEMPTS | SETTINGS | RETRIES)))
+        failures_read(&scanner->failures, attempt, line, failure, explained);
+}
+
+const char *log_scan(const struct strings *paths, size_t wanted, const struct vt_rules *rules,
+                     struct log_scan *scan)
+{
+    struct scanner *scanner = arena_alloc(sizeof *scanner);
+    scanner->scan = scan;
+    scanner->wanted = wanted;
+    scanner->failures.rules = rules;
+    LIST_EACH (*paths, path) {
+        struct log_lines *lines = log_lines_open(*path);
+        if (!lines)
+            return printable(arena_format("%s: %s", *path, strerror(errno)));
+        for (struct log_line line; log_lines_next(lines, &line); scan->lines++)
+            if (line.length)
+                read_line(scanner, &line);
+        const char *problem = log_lines_close(lines);
+        if (problem)
+            *LIST_ADD(scan->warnings) =
+                printable(arena_format("%s: %s; this is the readable part", *path, problem));
+    }
+    end_attempt(scanner);
+    return NULL;
+}

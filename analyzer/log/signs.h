@@ -1,0 +1,83 @@
+/* What lines of a log mean: one table for each engine. docs/logs.md says how to add a sign.
+ *
+ * A pattern is a regular expression that may match anywhere in a clean line. A blank in it stands
+ * for any white space, and braces capture:
+ *   {weights}      a figure, with its unit if it has one    {+weights}  adds to the figure
+ *   {weights:GiB}  the unit if none is printed              {gpu}       the card that they are of
+ *   {=name}        a setting                                {@name}     a version */
+#ifndef VT_LOG_SIGNS_H
+#define VT_LOG_SIGNS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "common/vocabulary.h"
+
+/* A sign leaves out the members that it does not need. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
+enum act {
+    STARTS = 1 << 0,    /* the program starts, so whatever came before is another attempt */
+    OPENS = 1 << 1,     /* the same, but only after an attempt that was ready or failed */
+    READY = 1 << 2,     /* start-up is over */
+    SERVED = 1 << 3,    /* a request got its answer */
+    FINISHED = 1 << 4,  /* an orderly end */
+    FATAL = 1 << 5,     /* the failure at hand ends the attempt */
+    RETRIES = 1 << 6,   /* the failure at hand does not */
+    SURVIVED = 1 << 7,  /* a failed allocation that is never fatal in itself */
+    QUOTES = 1 << 8,    /* the line holds a user's text, so nothing else in it counts */
+    DETAIL = 1 << 9,    /* only looked for in the text of a failure */
+    SETTINGS = 1 << 10, /* names and values follow; those that the stage rules list are kept */
+    CONTEXT = 1 << 11,  /* a new cache takes the place of the last */
+    DRAFT = 1 << 12,    /* what is loaded from here on is a second model */
+    LOADS = 1 << 13,    /* what is allocated from here on takes the place of any plan or trial */
+    GIVES_UP = 1 << 14, /* the last failure was final after all */
+    /* These are only noted. */
+    ON_CPU = 1 << 15,
+    ON_DISK = 1 << 16,
+    PREEMPTS = 1 << 17,
+    CAPS_ITSELF = 1 << 18,
+    WINDOWS = 1 << 19,
+    WSL = 1 << 20,
+};
+
+/* How much a failure explains. The heaviest is the verdict; between equals, the first. */
+enum weight {
+    WEIGHT_NONE,
+    WEIGHT_ECHO,  /* only says that something failed elsewhere */
+    WEIGHT_HINT,  /* counts if the attempt died, and nothing better is said */
+    WEIGHT_ERROR, /* any other exception, or a signal */
+    WEIGHT_DECISIVE,
+};
+
+struct sign {
+    const char *pattern;
+    unsigned acts;
+    /* Of a failure or a DETAIL: where it happened. Otherwise: the step that begins. */
+    enum vt_stage stage;
+    enum vt_phase phase;
+    enum vt_phase after; /* the step that has ended */
+
+    enum vt_outcome outcome; /* makes it a failure */
+    enum weight weight;      /* decisive unless given */
+    enum vt_cause cause;     /* if the message itself says why */
+    const char *call;        /* that failed */
+    const char *says;        /* what happened, in the report's words */
+    const char *doubt;       /* why it may have been a shortage after all */
+};
+
+struct dialect {
+    const char *engine; /* as in a report's versions; any of its signs shows that it ran */
+    const struct sign *signs;
+    size_t count;
+    const char *borrows; /* an engine that it uses parts of, and that did not run */
+    bool lists_buffers;  /* it prints all that it allocates, and a model's weights are one buffer */
+};
+
+#define SIGNS(table) .signs = table, .count = VT_COUNT(table)
+
+extern const struct dialect system_dialect, pytorch_dialect, transformers_dialect, vllm_dialect,
+    nim_dialect, sglang_dialect, tensorrt_llm_dialect, llama_cpp_dialect, ollama_dialect,
+    lm_studio_dialect;
+
+#endif

@@ -1,0 +1,68 @@
+/* llama.cpp, and LM Studio around it. */
+#include "analyzer/log/signs.h"
+
+#define OOM .outcome = VT_OUTCOME_OOM
+#define WEIGHTS .stage = VT_STAGE_WEIGHTS, .phase = VT_PHASE_LOAD
+
+/* clang-format off */
+static const struct sign llama_cpp[] = {
+    {"\\bbuild ?(_info)?[:=] b?{@llama.cpp}[ -]\\(?[0-9a-f]{7}", STARTS},
+    {"ggml_(cuda_init|init_cublas): found|llama_model_loader: loaded meta data", OPENS},
+    {"Device {gpu}: .*, compute capability .*VRAM: {total}"},
+    {"- CUDA{gpu} +: .*\\({total}, {free_at_start} free\\)"},
+    {"- CUDA{gpu} \\(.*\\)(: {total:MiB} total,| \\| {total:MiB} =)"},
+    {"using device CUDA{gpu} .* - {free_at_start} free"},
+    {"loading draft model", DRAFT},
+    {"load_tensors: (loading model tensors|ggml ctx size)", LOADS, WEIGHTS},
+    {"offloaded {gpu_layers}/{layers} layers to GPU"},
+    {"load_tensors: +CUDA{gpu} (model )?buffer size = {+weights}"},
+    {"load_tensors: +(CPU|CPU_REPACK|CUDA_Host) model buffer size = {+host_weights}"},
+    {"exps\\S* .*buffer type overridden to (CPU|CUDA_Host)|\\( *[1-9]\\d* overflowing\\)", ON_CPU},
+    {"llama_(context|init_from_model|new_context_with_model): n_ctx += {=n_ctx}", CONTEXT, .after = VT_PHASE_LOAD},
+    {": n_ubatch += {=n_ubatch}|: n_batch += {=n_batch}|: n_seq_max += {=n_parallel}|: flash_attn += {=flash_attn}"},
+    {"CUDA{gpu} (KV|RS) buffer size = {+kv}"},
+    {"K \\({=cache_type_k}\\): +[\\d.]+ MiB, V \\({=cache_type_v}\\)", .after = VT_PHASE_KV_INIT},
+    {"CUDA{gpu} compute buffer size = {compute}"},
+    {"main: model loaded|server is listening on|all slots are idle|load_model: initializing|"
+     "generate: n_ctx = |prompt processing progress|slot launch_slot", READY},
+    {"prompt eval time = ", SERVED},
+    {"(llama_perf_context|common_perf)_print: +total time|llama_print_timings: +total time", FINISHED},
+    {"failed to find (a memory slot for batch|free space in the KV cache)", PREEMPTS},
+
+    {"allocating {requested} on device {gpu}: cudaMalloc failed: out of memory", OOM, .call = "cudaMalloc"},
+    {"cudaMalloc failed: out of memory|CUDA error \\d+ at \\S+ out of memory|failed to allocate CUDA\\d+ buffer", OOM},
+    {"failed to allocate CUDA{gpu} buffer of size {requested}", DETAIL},
+    {"unable to allocate CUDA\\d+ buffer", OOM, WEIGHTS},
+    {"ggml_backend_cpu_buffer_type_alloc_buffer: failed|(failed|unable) to allocate (CPU\\w*|CUDA_Host) buffer|"
+     "ggml_aligned_malloc: insufficient memory", .outcome = VT_OUTCOME_HOST_OOM, .call = "An allocation of host memory"},
+    {"unable to allocate backend buffer", .outcome = VT_OUTCOME_OTHER_ERROR, .weight = WEIGHT_ERROR,
+     .doubt = "A buffer for the weights could not be allocated, but this text does not say if on the GPU or on the host."},
+    {"failed to allocate buffer for (kv|KV) cache|failed for self-attention cache", DETAIL, VT_STAGE_KV_CACHE, VT_PHASE_KV_INIT},
+    {"failed to allocate buffer for rs cache", DETAIL, VT_STAGE_HYBRID_STATE, VT_PHASE_KV_INIT},
+    {"clip_(init|model_load)|failed to load multimodal model|mtmd_(init|encode)|clip_image", DETAIL, VT_STAGE_MULTIMODAL},
+    {"failed to allocate compute (\\w+ )?buffers", DETAIL, VT_STAGE_ACTIVATIONS, VT_PHASE_LOAD},
+    {"ggml_gallocr_reserve_n\\w*: failed", DETAIL, VT_STAGE_ACTIVATIONS},
+    {"failed to (load|apply) lora adapter", DETAIL, VT_STAGE_ADAPTERS, VT_PHASE_LOAD},
+    {"error loading model: (unable|failed) to allocate", DETAIL, WEIGHTS},
+    {"current device: {gpu}", DETAIL},
+    {"in function (alloc|ggml_cuda_pool_malloc\\w*) at|in function cublas_handle", DETAIL, VT_STAGE_WORKSPACE},
+    {"cuMemCreate\\(", DETAIL, .call = "cuMemCreate"},
+    {"in function ggml_(cuda_set_device|backend_cuda_device_get_memory|cuda_init) at", DETAIL, VT_STAGE_CONTEXT, VT_PHASE_STARTUP},
+    {"cudaGraphInstantiate\\(", DETAIL, VT_STAGE_CUDA_GRAPH, .call = "cudaGraphInstantiate"},
+    {"cuMemAddressReserve\\(", DETAIL, .outcome = VT_OUTCOME_OTHER_ERROR, .says = "a failure to reserve GPU address space"},
+    {"GGML_ASSERT\\(.*\\) failed|error loading model: ", .outcome = VT_OUTCOME_OTHER_ERROR, .weight = WEIGHT_ERROR},
+    {"ggml-cuda\\.cu:\\d+: CUDA error|failed to load model|failed to create context|exiting due to model loading error", FATAL},
+    {"Failed to (create llama_context|load model from file)", FATAL, .outcome = VT_OUTCOME_OTHER_ERROR, .weight = WEIGHT_ECHO,
+     .doubt = "llama.cpp prints the reason before this error if verbose=True. It may have been a lack of memory."},
+
+    {"retrying without pipeline parallelism", RETRIES},
+    {"failed to allocate [\\d.]+ Mi?B of pinned memory", SURVIVED},
+};
+
+static const struct sign lm_studio[] = {
+    {"\\[LM STUDIO SERVER\\]|\\[LM Studio\\]|[/\\\\]\\.lmstudio[/\\\\]|[/\\\\]lm-studio[/\\\\]|lmstudio-llama-cpp"},
+};
+/* clang-format on */
+
+const struct dialect llama_cpp_dialect = {"llama.cpp", SIGNS(llama_cpp), .lists_buffers = true};
+const struct dialect lm_studio_dialect = {"lm_studio", SIGNS(lm_studio)};

@@ -1,0 +1,43 @@
+/* Ollama's server and its own engine. Its other runner speaks as llama.cpp does. */
+#include "analyzer/log/signs.h"
+
+#define ON_GPU " (device|buffer|backend)=CUDA{gpu} .*size=\""
+
+/* clang-format off */
+static const struct sign signs[] = {
+    {"level=\\w+ source=\\w+\\.go:\\d+ msg=|github\\.com/ollama/ollama/|llama runner process"},
+    {"Listening on \\S+ \\(version {@ollama}\\)", STARTS},
+    {"msg=\"server config\"|INFO server config|server config env=", STARTS | SETTINGS},
+    {"msg=\"inference compute\".* (name=CUDA{gpu} .*)?total=\"{total}\""},
+    {"msg=(\"system memory\"|offload|\"offload to \\w+\"|\"starting (llama.server|runner)\"|\"loading model\")", OPENS},
+    {"layers\\.model={layers}"},
+    {"layers\\.offload={gpu_layers}"},
+    {"memory\\.available=\"\\[{free_at_start}\\]|msg=\"gpu memory\".* free=\"{free_at_start}\""},
+    {"memory\\.required\\.full=\"{whole}\""},
+    {"memory\\.required\\.partial=\"{placed}\""},
+    {"memory\\.required\\.kv=\"{whole_kv}\""},
+    {"msg=\"starting .* (--ctx-size|-c) {=n_ctx}|msg=load request=.*KvSize:{=n_ctx}"},
+    {"msg=\"starting .* (--parallel|-np) {=n_parallel}|msg=load request=.*Parallel:{=n_parallel}"},
+    {"msg=\"starting .* --batch-size {=n_batch}|msg=load request=.*BatchSize:{=n_batch}"},
+    {"msg=\"model weights\"" ON_GPU "{weights}\""},
+    {"msg=\"kv cache\"" ON_GPU "{kv}\""},
+    {"msg=\"compute graph\"" ON_GPU "{compute}\""},
+    {"msg=\"model weights\" (device|buffer)=CPU size=\"{+host_weights}\""},
+    {"msg=\"(llama runner|llama-server) started in", READY},
+    {"\\| 200 \\|.*POST +\"/(api/(generate|chat|embed)|v1/)", SERVED},
+
+    /* It plans by trial: a failure is only final if the server says so. */
+    {"applying backoff|msg=load request=\"[{]Operation:(fit|alloc|commit)", RETRIES},
+    {"memory layout cannot be allocated|insufficient memory - required allocations", FATAL | GIVES_UP, .outcome = VT_OUTCOME_OOM},
+    {"requires more system memory", FATAL, .outcome = VT_OUTCOME_HOST_OOM, .call = "Ollama's check of free host RAM"},
+    {"runner process has terminated: signal: killed", FATAL, .outcome = VT_OUTCOME_KILLED, .weight = WEIGHT_ERROR,
+     .doubt = "A SIGKILL often comes from the kernel when host RAM runs out: see dmesg."},
+    {"process has terminated|process no longer running|model runner has unexpectedly stopped|msg=\"error loading llama server\"",
+     FATAL, .outcome = VT_OUTCOME_OTHER_ERROR, .weight = WEIGHT_ECHO,
+     .doubt = "The runner's own last words, in the server's log, say whether memory ran out."},
+    {"failed to reserve graph", DETAIL, VT_STAGE_ACTIVATIONS},
+    {"kvcache\\.\\(\\*\\w+\\)\\.(Put|Init)", DETAIL, VT_STAGE_KV_CACHE, VT_PHASE_KV_INIT},
+};
+/* clang-format on */
+
+const struct dialect ollama_dialect = {"ollama", SIGNS(signs), .lists_buffers = true};

@@ -1,0 +1,31 @@
+/* SGLang. Its refusals are among the stage rules. */
+#include "analyzer/log/signs.h"
+
+/* clang-format off */
+static const struct sign signs[] = {
+    {"[/\\\\\"]sglang[/\\\\]srt[/\\\\]|sglang::|--mem-fraction-static"},
+    {"server_args=(ServerArgs\\(|[{]')", STARTS | SETTINGS},
+    {"Init torch distributed begin", OPENS, .phase = VT_PHASE_STARTUP},
+    {"Load weight begin\\. avail mem={free_at_start}", .stage = VT_STAGE_WEIGHTS, .phase = VT_PHASE_LOAD},
+    {"Load weight end\\.(.*mem usage={weights})?", .after = VT_PHASE_LOAD},
+    {"KV Cache is allocated\\.(.*#tokens: {kv_tokens})?", CONTEXT},
+    {"KV Cache is allocated\\..*\\bKV? size: {+kv}(, V size: {+kv})?"},
+    {"Memory pool end\\. avail mem", .after = VT_PHASE_KV_INIT},
+    {"Capture .*(cuda|CUDA) graph begin|Capturing batches", .stage = VT_STAGE_CUDA_GRAPH, .phase = VT_PHASE_CAPTURE},
+    {"Capture .*(cuda|CUDA) graph end", .after = VT_PHASE_CAPTURE},
+    {"The server is fired up|max_total_num_tokens=\\d+, |(Prefill|Decode) batch[.,] .*#", READY},
+    {"KV cache pool is full\\. Retract requests|Decode out of memory happened\\. #retracted", PREEMPTS},
+
+    {"(Scheduler|TpModelWorkerClient) hit an exception|, in (run_scheduler_process|event_loop_\\w+)$", FATAL},
+    {"Received sigquit from a child process|scheduler is dead\\. Please check", FATAL,
+     .outcome = VT_OUTCOME_OTHER_ERROR, .weight = WEIGHT_ECHO,
+     .doubt = "This only passes on another process's failure, which is not in this text. It may have been a lack of memory."},
+    {"Capture .*graph failed", DETAIL, VT_STAGE_CUDA_GRAPH, VT_PHASE_CAPTURE},
+    {"leave no GPU memory for the KV cache|Not enough memory\\. Please try to increase", DETAIL, .cause = VT_CAUSE_KV_STARVED},
+    {"state cache is too small", DETAIL, .cause = VT_CAUSE_KV_TOO_LARGE},
+    {"memory capacity is unbalanced", DETAIL, .cause = VT_CAUSE_OTHER_PROCESS},
+    {"mem[-_]fraction[-_]static={=mem_fraction_static}", DETAIL},
+};
+/* clang-format on */
+
+const struct dialect sglang_dialect = {"sglang", SIGNS(signs), .borrows = "vllm|transformers"};

@@ -1,0 +1,67 @@
+/* vLLM, and NVIDIA NIM around it. Its refusals are among the stage rules. */
+#include "analyzer/log/signs.h"
+
+#define LOADING .stage = VT_STAGE_WEIGHTS, .phase = VT_PHASE_LOAD
+
+/* clang-format off */
+static const struct sign vllm[] = {
+    {"[/\\\\\"]vllm[/\\\\]\\S+\\.py\\b|VLLM::"},
+    {"vLLM (API )?server version {@vllm}|Automatically detected platform cuda", OPENS},
+    {"non-default args: |args: Namespace\\(.*gpu_memory_utilization", STARTS | SETTINGS},
+    {"Initializing an? (V\\d )?LLM engine (\\(v{@vllm}\\) )?with config", STARTS | SETTINGS},
+    {"Dumping input data for V1 LLM engine \\(v{@vllm}\\)", SETTINGS},
+    {"Using max model len {=max_model_len}|, max_seq_len={=max_model_len}, download_dir"},
+    {"Chunked prefill is enabled with max_num_batched_tokens={=max_num_batched_tokens}"},
+
+    {"Starting to load model|Loading model from scratch|Loading safetensors checkpoint shards", LOADING},
+    {"(Model loading|Loading model weights) took {weights}", .stage = VT_STAGE_ACTIVATIONS, .phase = VT_PHASE_PROFILE},
+    {"Profiling CUDA graph memory", .stage = VT_STAGE_CUDA_GRAPH, .phase = VT_PHASE_PROFILE},
+    {"total_gpu_memory \\({total}\\) x gpu_memory_utilization \\({=gpu_memory_utilization}\\) = {budget}"},
+    {"model weights take {weights}; non_torch_memory takes {non_torch}; PyTorch activation peak memory takes {profiled}"},
+    {"(reserved for KV Cache is|Available KV cache memory:) {kv_room}", .after = VT_PHASE_PROFILE},
+    {"Initial free memory {free_at_start}, reserved {kv} memory for KV Cache", .after = VT_PHASE_PROFILE},
+    {"GPU KV cache size: {kv_tokens} tokens|# (GPU|cuda) blocks: \\d+|rest of the memory reserved for KV Cache",
+     .after = VT_PHASE_KV_INIT},
+    {"Capturing (CUDA graph|cudagraphs|the model for CUDA graphs)", .stage = VT_STAGE_CUDA_GRAPH, .phase = VT_PHASE_CAPTURE},
+    {"Graph capturing finished in \\d+ secs(, took {graphs})?", .after = VT_PHASE_CAPTURE},
+    {"Free memory on device \\({free_at_start:GiB}/{total}\\) on startup\\."},
+    {"Desired GPU memory utilization is \\({=gpu_memory_utilization}, {budget}\\).* {profiled} for peak activation"},
+    {"Memory after warmup: {free_when_warm} free, .* fit within the requested {budget}", CAPS_ITSELF},
+    {"Extended KV cache to \\d+ blocks \\({kv}\\)"},
+    {"init engine \\(profile, create kv cache, warmup model\\) took|Avg prompt throughput: |Processed prompts: ", READY},
+    {"Processed prompts: 100%", FINISHED},
+
+    {"Total CPU offloaded parameters: {offloaded:GiB}", ON_CPU},
+    {"is preempted by \\S+ mode because there is not enough KV cache|Preemptions: [1-9]", PREEMPTS},
+
+    {"EngineCore (failed to start|encountered a fatal error|hit an exception)|WorkerProc (hit an exception|failed to start)|"
+     "Error executing method|Exception in worker VllmWorker|"
+     ", in (run_engine_core|run_busy_loop|worker_busy_loop|run_engine_loop|run_mp_engine)$", FATAL},
+    {"Engine core initialization failed|Engine process failed to start|WorkerProc initialization failed|Engine(Client)?DeadError|"
+     "EngineCore encountered an issue|Executor failed\\.|RuntimeError: cancelled",
+     FATAL, .outcome = VT_OUTCOME_OTHER_ERROR, .weight = WEIGHT_ECHO,
+     .doubt = "This error only passes on another process's failure, which is not in this text. It may have been a lack of memory."},
+    {"(Worker|Engine core) proc \\S+ died unexpectedly", FATAL, .outcome = VT_OUTCOME_KILLED, .weight = WEIGHT_HINT,
+     .doubt = "A process died without a word, as it does when the kernel kills it for lack of host RAM: see dmesg."},
+
+    {"Free memory on device (cuda:{gpu} )?\\({free_at_start:GiB}/{total}\\)", DETAIL},
+    {"(GPU memory utilization|weights) \\({=gpu_memory_utilization}, {budget}\\)", DETAIL},
+    {"No available memory for the cache blocks", DETAIL, .cause = VT_CAUSE_KV_STARVED},
+    {"KV cache is needed|tokens that can be stored in KV cache|exceeds available Mamba cache blocks", DETAIL,
+     .cause = VT_CAUSE_KV_TOO_LARGE},
+    {"max seq len \\({=max_model_len}\\)(, \\({kv_needed} KV cache is needed)?", DETAIL},
+    {"available KV cache memory \\({kv_room}\\)", DETAIL},
+    {"(estimated maximum model length is |can be stored in KV cache \\(){fitting_tokens}", DETAIL},
+    {"`gpu_memory_utilization`={=gpu_memory_utilization}", DETAIL},
+    {"when warming up (sampler|pooler)", DETAIL, VT_STAGE_ACTIVATIONS},
+    {"Failed to load model - not enough GPU memory", LOADING, .outcome = VT_OUTCOME_OOM},
+};
+
+static const struct sign nim[] = {
+    {"NVIDIA Inference Microservice|\\bNIM_[A-Z_]{4,}\\b|/opt/nim/"},
+    {"NVIDIA Inference Microservice LLM NIM Version {@nim}", STARTS},
+};
+/* clang-format on */
+
+const struct dialect vllm_dialect = {"vllm", SIGNS(vllm), .borrows = "transformers"};
+const struct dialect nim_dialect = {"nim", SIGNS(nim)};
