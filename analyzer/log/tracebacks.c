@@ -140,7 +140,10 @@ void stack_extend(struct log_stack *stack, const struct traceback *traceback)
 
 struct vt_tags frame_tags(const struct vt_rules *rules, const struct log_frame *frame)
 {
-    return vt_rules_tag(rules, frame->python, frame->place, frame->function);
+    struct vt_tags tags = vt_rules_tag(rules, frame->python, frame->place, frame->function);
+    if (tags.then) /* one traceback does not show which line came first */
+        tags.phase = VT_PHASE_SERVE;
+    return tags;
 }
 
 struct vt_tags stack_tags(const struct vt_rules *rules, const struct log_stack *stack)

@@ -83,6 +83,9 @@ static void the_first_line_to_run_the_model_is_the_prompts(void **state)
         stand_in("", cases[i][0]);
         assert_verdict(report(), "oom", "activations", cases[i][1]);
     }
+    /* A log has only the line that failed. */
+    stand_in("", format_text("%s 2>log", cases[1][0]));
+    assert_verdict(sh_json("vramtrace report --format json log"), "oom", "activations", "serve");
 }
 
 int main(void)
