@@ -32,8 +32,14 @@ static void add_column(json_t *rows, const struct report_device *device, int row
     json_decref(column);
 }
 
-static json_t *card_json(const struct report *report, const struct report_device *device)
+static json_t *card_json(const struct report *report, const struct report_device *card)
 {
+    struct report_device with_points = *card, *device = &with_points;
+    if (!card->points.count && (card->total > 0 || card->traced)) { /* a log tells of one moment */
+        struct report_point *only = LIST_ADD(device->points);
+        for (int row = 0; row < MAX_ROWS; row++)
+            only->rows[row] = row_bytes(card, row);
+    }
     json_t *times = json_array(), *rows = json_object(), *failures = json_array();
     uint64_t time_us = 0;
     LIST_EACH (device->points, point) {
@@ -47,7 +53,7 @@ static json_t *card_json(const struct report *report, const struct report_device
     for (int row = 0; row < MAX_ROWS; row++)
         add_column(rows, device, row);
     return OBJECT({"label", text(device_in_words(report, device))},
-                  {"at_fault", json_boolean(device == report->verdict.device)}, {"times", times},
+                  {"at_fault", json_boolean(card == report->verdict.device)}, {"times", times},
                   {"rows", rows}, {"failures", failures}, {"phases", spans_json(&device->phases)});
 }
 

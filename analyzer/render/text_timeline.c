@@ -44,11 +44,14 @@ static int cell_of(const struct report_device *device, uint64_t time_us, int cel
 static void find_fullest(const struct report_device *device, int cells,
                          const struct report_point *fullest[MOST_CELLS])
 {
+    static const struct report_point nothing;
     const struct report_point *last = &device->points.items[device->points.count - 1];
+    for (int cell = 0; cell < cells; cell++)
+        fullest[cell] = &nothing;
     LIST_EACH (device->points, point) {
         int end = point == last ? cells - 1 : cell_of(device, point[1].time_us - 1, cells);
         for (int cell = cell_of(device, point->time_us, cells); cell <= end; cell++)
-            if (!fullest[cell] || used_at(point) > used_at(fullest[cell]))
+            if (used_at(point) > used_at(fullest[cell]))
                 fullest[cell] = point;
     }
 }
@@ -113,7 +116,7 @@ void text_timeline(const struct page *page, const struct report_device *device)
         return;
     int cells = text_width(page) - LABEL_COLUMNS - 2;
     cells = cells < MOST_CELLS ? cells : MOST_CELLS;
-    const struct report_point *fullest[MOST_CELLS] = {0};
+    const struct report_point *fullest[MOST_CELLS];
     find_fullest(device, cells, fullest);
     double whole = device->total > 0 ? (double)device->total : 1;
     LIST_EACH (device->points, point)

@@ -14,11 +14,11 @@
     "$TRACE simgpu run --gpus 2 --neighbour 512 -- script13 weights=4096 kv=12288 free device=1 " \
     "weights=1024 device=0 sleep=500 kv=2048 kv=30720 exit=1"
 
-static json_t *use_page(const char *tours)
+static json_t *use_page(const char *path, const char *tours)
 {
-    json_t *seen = sh_json("vramtrace report --format html -o report.html && " VIEWER
+    json_t *seen = sh_json("vramtrace report --format html -o report.html %s && " VIEWER
                            "use_page.py report.html %s",
-                           tours);
+                           path, tours);
     assert_string_equal(json_dumps(at(seen, "trouble"), 0), "[]");
     return seen;
 }
@@ -65,7 +65,7 @@ static void the_controls_work(void **state)
 {
     (void)state;
     sh(TWO_GPUS);
-    json_t *seen = use_page("pointer keyboard ranks appearance");
+    json_t *seen = use_page("", "pointer keyboard ranks appearance");
     check_pointer(at(seen, "pointer"));
     check_keyboard(at(seen, "keyboard"));
 
@@ -88,7 +88,7 @@ static void odd_names_stay_plain_text(void **state)
     (void)state;
     sh("$TRACE simgpu run --driver-only -- python3 -B $ROOT/tests/programs/odd_names.py --model "
        "'<img/src=y>'");
-    json_t *seen = use_page("appearance");
+    json_t *seen = use_page("", "appearance");
     assert_contains(text_at(seen, "appearance.text"),
                     "</script><img src=x onerror=alert(1)>`id`;?[41m?? <!--größe&amp;{{data}}");
     assert_contains(text_at(seen, "appearance.text"), "--model <img/src=y>");
@@ -101,7 +101,16 @@ static void a_run_without_a_gpu_has_a_page(void **state)
     (void)state;
     sh_ok("child=$($TRACE simgpu run --driver-only -- python3 $ROOT/tests/programs/python_host.py "
           "in_child fork); rm vramtrace-runs/*/*-$child.vrt");
-    assert_contains(text_at(use_page("contents"), "contents.text"), "No process that used a GPU");
+    assert_contains(text_at(use_page("", "contents"), "contents.text"),
+                    "No process that used a GPU");
+}
+
+static void the_page_of_a_log_has_its_ledger(void **state)
+{
+    (void)state;
+    json_t *seen = use_page("$ROOT/tests/fixtures/logs/vllm-capture.log", "contents");
+    assert_contains(text_at(seen, "contents.text"), "As far as the log tells");
+    assert_contains(text_at(seen, "contents.text"), "capacity\t23.62 GiB");
 }
 
 /* Every slice of every card's timeline has something to keep. */
@@ -112,7 +121,7 @@ static void the_page_of_a_busy_run_is_small(void **state)
           "done) "
           "$(for i in {1..400}; do for d in {0..7}; do echo device=$d kv=$i free weights=$((i %% "
           "9 + 1)) churn=100; done; done)");
-    assert_contains(text_at(use_page("contents"), "contents.text"), "GPU 7");
+    assert_contains(text_at(use_page("", "contents"), "contents.text"), "GPU 7");
     assert_in_range(atol(sh_ok("stat -c %%s report.html").out), 100000, 2000000);
 }
 
@@ -168,6 +177,7 @@ int main(void)
         TEST(the_controls_work),
         TEST(odd_names_stay_plain_text),
         TEST(a_run_without_a_gpu_has_a_page),
+        TEST(the_page_of_a_log_has_its_ledger),
         TEST(the_page_of_a_busy_run_is_small),
         TEST(perfetto_agrees_with_the_report),
     };

@@ -1,6 +1,6 @@
 // Draws one card's stacked timeline on a canvas. A small one has no axes and no labels.
 
-const AXES = { left: 56, right: 12, top: 52, bottom: 22 };
+const AXES = { left: 56, right: 18, top: 52, bottom: 22 };
 const NO_AXES = { left: 0, right: 4, top: 6, bottom: 0 };
 const BAND_HEIGHT = 20;
 const TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200];
@@ -11,7 +11,11 @@ function frameOf(canvas, view, small) {
   const width = Math.max(canvas.clientWidth - left - margin.right, 1);
   const perPixel = (view.to - view.from) / width;
   return {
-    left, width, perPixel, right: left + width, top: margin.top,
+    left,
+    width,
+    perPixel,
+    right: left + width,
+    top: margin.top,
     bottom: canvas.clientHeight - margin.bottom,
     x: (time) => left + (time - view.from) / perPixel,
     time: (x) => view.from + (x - left) * perPixel,
@@ -74,7 +78,13 @@ class Chart {
       const text = clock(time, tick);
       const half = this.pen.measureText(text).width / 2;
       this.box("quiet", x, this.bottom, 1, 4);
-      this.label(text, "quiet", Math.min(x, this.right + AXES.right - half), this.bottom + 14, "center");
+      this.label(
+        text,
+        "quiet",
+        Math.min(x, this.right + AXES.right - half),
+        this.bottom + 14,
+        "center",
+      );
     }
   }
 
@@ -96,13 +106,16 @@ class Chart {
     }
   }
 
-  stages() {
+  stages(small) {
     const columns = [];
     for (let x = this.left; x < this.right; x++) {
       const point = fullestPoint(this.card, this.time(x), this.time(x + 1));
       if (columns.at(-1)?.point === point) columns.at(-1).width++;
       else columns.push({ point, x, width: 1, bytes: 0 });
     }
+    // What ran out of memory often rose within the last pixel, so the last ledger gets a bar too.
+    if (!small && this.shows(this.card.times[this.card.last]))
+      columns.push({ point: this.card.last, x: this.right + 6, width: AXES.right - 6, bytes: 0 });
     const snap = (pixels) => Math.round(pixels * this.ratio) / this.ratio;
     for (const row of this.card.stacked) {
       this.pen.fillStyle = this.colour(row);
@@ -122,7 +135,8 @@ class Chart {
       this.pen.globalAlpha = 0.85;
       this.box("shade", x, this.top, width, this.bottom - this.top);
       this.pen.globalAlpha = 1;
-      if (width > 80) this.label("not recorded", "ink", x + width / 2, (this.top + this.bottom) / 2, "center");
+      if (width > 80)
+        this.label("not recorded", "ink", x + width / 2, (this.top + this.bottom) / 2, "center");
     }
   }
 
@@ -130,7 +144,8 @@ class Chart {
     const total = this.card.device.total_bytes;
     if (total === null) return;
     const y = Math.round(this.y(total)) - 1;
-    for (let x = this.left; x < this.right; x += 8) this.box("ink", x, y, Math.min(5, this.right - x), 1);
+    for (let x = this.left; x < this.right; x += 8)
+      this.box("ink", x, y, Math.min(5, this.right - x), 1);
     if (!small) this.label(`capacity ${size(total)}`, "ink", this.left + 5, y - 9, "left");
   }
 
@@ -174,7 +189,7 @@ function drawChart(canvas, card, { view, time, selection }, small) {
     chart.phases();
     chart.axes();
   }
-  chart.stages();
+  chart.stages(small);
   chart.gaps();
   chart.capacity(small);
   chart.failures(small);

@@ -60,14 +60,23 @@ function runningTotals(differences) {
 // A point is a card's whole ledger, from its time until the next point's.
 function readCard(card, position) {
   const times = runningTotals(card.times);
-  const rows = new Map(Object.entries(card.rows).map(([row, steps]) => [row, runningTotals(steps)]));
+  const rows = new Map(
+    Object.entries(card.rows).map(([row, steps]) => [row, runningTotals(steps)]),
+  );
   const stacked = data.timeline.stacking.filter((row) => rows.has(row));
   const used = times.map((_, point) =>
-    stacked.reduce((sum, row) => sum + Math.max(rows.get(row)[point], 0), 0));
+    stacked.reduce((sum, row) => sum + Math.max(rows.get(row)[point], 0), 0),
+  );
   const cache = rows.get("allocator cache") ?? [];
   const device = report.devices[position];
   return {
-    ...card, position, device, times, rows, stacked, used,
+    ...card,
+    position,
+    device,
+    times,
+    rows,
+    stacked,
+    used,
     live: used.map((bytes, point) => bytes - (cache[point] ?? 0)),
     last: times.length - 1,
     ceiling: used.reduce((a, b) => Math.max(a, b), device.total_bytes ?? 1),
@@ -99,4 +108,6 @@ function fullestPoint(card, from, to) {
 }
 
 const fine = verdict.outcome === "ok" || verdict.outcome === "running";
-const momentName = { oom: "the failure", refused: "the refusal", ok: "the last allocation" }[verdict.outcome] ?? "the last record";
+const momentName =
+  { oom: "the failure", refused: "the refusal", ok: "the last allocation" }[verdict.outcome] ??
+  "the last record";

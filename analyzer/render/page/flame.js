@@ -1,4 +1,5 @@
-// Who holds the memory, as a flame graph that grows downwards: card, stage, then callers to callees.
+// Who holds the memory, as a flame graph that grows downwards: card, stage, then callers to
+// callees.
 
 const ROW_PIXELS = 24;
 const THINNEST_SHARE = 0.002;
@@ -9,7 +10,14 @@ function readHolders() {
   for (const [back, bytes, what, card] of data.holders.nodes) {
     const parent = back ? nodes[nodes.length - back] : tops[card];
     const [name, place, line, plumbing] = back ? data.holders.frames[what] : [what];
-    const node = { name: name ?? "unnamed", place, line, plumbing, bytes: bytes || parent.bytes, children: [] };
+    const node = {
+      name: name ?? "unnamed",
+      place,
+      line,
+      plumbing,
+      bytes: bytes || parent.bytes,
+      children: [],
+    };
     node.row = parent.row ?? what;
     if (!back) parent.bytes += bytes;
     parent.children.push(node);
@@ -24,29 +32,40 @@ const flame = { top: null, focus: null, boxes: [] };
 // An engine's stacks are a hundred frames deep and branch at a few. A run of frames that all hold
 // the same bytes becomes one box, named for the innermost that is the program's own.
 function boxesBelow(box) {
-  box.children ??= [...box.end.children].sort((a, b) => b.bytes - a.bytes).map((first) => {
-    const run = [first];
-    const folds = first.place !== undefined && !$("#every-frame").checked;
-    while (folds && run.at(-1).children[0]?.bytes === first.bytes) run.push(run.at(-1).children[0]);
-    const named = run.findLast((node) => !node.plumbing) ?? run.at(-1);
-    return { ...named, children: null, parent: box, end: run.at(-1), frames: run.length };
-  });
+  box.children ??= [...box.end.children]
+    .sort((a, b) => b.bytes - a.bytes)
+    .map((first) => {
+      const run = [first];
+      const folds = first.place !== undefined && !$("#every-frame").checked;
+      while (folds && run.at(-1).children[0]?.bytes === first.bytes)
+        run.push(run.at(-1).children[0]);
+      const named = run.findLast((node) => !node.plumbing) ?? run.at(-1);
+      return { ...named, children: null, parent: box, end: run.at(-1), frames: run.length };
+    });
   return box.children;
 }
 
-const placeOf = (box, shorten) => box.place && `${shorten(box.place)}${box.line ? `:${box.line}` : ""}`;
+const placeOf = (box, shorten) =>
+  box.place && `${shorten(box.place)}${box.line ? `:${box.line}` : ""}`;
 
 function describeHolder(box) {
   const share = ((100 * box.bytes) / flame.top.bytes).toFixed(1);
-  fill($("#holder"), element("b", `${size(box.bytes)} (${share}%) `), box.place !== undefined && `of ${box.row}: `,
+  fill(
+    $("#holder"),
+    element("b", `${size(box.bytes)} (${share}%) `),
+    box.place !== undefined && `of ${box.row}: `,
     element("span.code", box.name, "  ", placeOf(box, String)),
-    box.frames > 1 && ` and ${plural(box.frames - 1, "more frame")}`);
+    box.frames > 1 && ` and ${plural(box.frames - 1, "more frame")}`,
+  );
 }
 
 function placeBox(box, depth, left, share, above) {
   const kind = `button${box.place === undefined ? ".stage" : ""}${above ? ".above" : ""}`;
   const wide = share * $("#flame").clientWidth > 30;
-  const button = element(kind, wide && [box.name, " ", element("small", size(box.bytes), "  ", placeOf(box, baseName))].flat());
+  const button = element(
+    kind,
+    wide && [box.name, " ", element("small", size(box.bytes), "  ", placeOf(box, baseName))].flat(),
+  );
   button.ariaLabel = `${box.name}, ${size(box.bytes)}`;
   button.tabIndex = box === flame.focus ? 0 : -1;
   button.style.cssText = `top: ${depth * ROW_PIXELS}px; left: ${left * 100}%; width: ${share * 100}%`;
@@ -71,7 +90,10 @@ function drawFlame() {
       left += child.bytes;
     }
   }
-  fill($("#flame"), flame.boxes.map((box) => box.button));
+  fill(
+    $("#flame"),
+    flame.boxes.map((box) => box.button),
+  );
   $("#flame").style.height = `${(flame.boxes.at(-1).depth + 1) * ROW_PIXELS}px`;
 }
 
@@ -102,8 +124,11 @@ function showFlame(card) {
   flame.top = flame.focus = { name: `traced on ${card.label}`, bytes: end.bytes, end };
   fill($("#holders h2"), `Who holds ${card.label}'s memory at ${momentName}`);
   const least = data.holders.least_bytes;
-  fill($("#holder"), "Width is bytes; callers are above. Choose a box to zoom in, and the top one to zoom out.",
-    least && ` Stacks that hold less than ${size(least)} are cut short.`);
+  fill(
+    $("#holder"),
+    "Width is bytes; callers are above. Choose a box to zoom in, and the top one to zoom out.",
+    least && ` Stacks that hold less than ${size(least)} are cut short.`,
+  );
   $("#every-frame").onchange = () => showFlame(card);
   drawFlame();
 }

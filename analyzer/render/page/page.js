@@ -7,11 +7,18 @@ function showContext() {
     .map((pair) => pair.join(" "));
   const gpus = report.devices[0]?.name && `${report.devices.length} × ${report.devices[0].name}`;
   const model = report.model?.name && baseName(report.model.name.replace(/\/+$/, ""));
-  fill($("#context"), element("b", "vramtrace"),
-    [model, ...versions, gpus].filter(Boolean).map((fact) => ` · ${fact}`));
-  fill($("footer"), `Run ${report.run}, attempt ${report.attempt} of ${report.attempts}`,
+  fill(
+    $("#context"),
+    element("b", "vramtrace"),
+    [model, ...versions, gpus].filter(Boolean).map((fact) => ` · ${fact}`),
+  );
+  fill(
+    $("footer"),
+    `${report.source === "log" ? "Log" : "Run"} ${report.run}, attempt ${report.attempt} of ${report.attempts}`,
     data.start_us && `, started ${new Date(data.start_us / 1000).toUTCString()}`,
-    report.events && `; ${plural(report.events, "event")}`, ".");
+    report.events && `; ${plural(report.events, "event")}`,
+    ".",
+  );
 }
 
 function showVerdict() {
@@ -28,68 +35,158 @@ function showVerdict() {
   document.title = `vramtrace: ${verdict.summary}`;
   $("#verdict").classList.toggle("fine", fine);
   fill($("h1"), verdict.summary);
-  fill($("#cause"), verdict.evidence ?? (verdict.failed_stage && `The ${report.source} does not decide the cause.`));
-  fill($("#evidence"), data.evidence,
-    verdict.recovered_failures && ` Along the way the program recovered from ${plural(verdict.recovered_failures, "failed allocation")}.`);
-  fill($("#figures"), figures.filter(([, value]) => value).map(([name, value]) =>
-    element("div", element("dt", name), element("dd", value))));
+  fill(
+    $("#cause"),
+    verdict.evidence ?? (verdict.failed_stage && `The ${report.source} does not decide the cause.`),
+  );
+  fill(
+    $("#evidence"),
+    data.evidence,
+    verdict.recovered_failures &&
+      ` Along the way the program recovered from ${plural(
+        verdict.recovered_failures,
+        "failed allocation",
+      )}.`,
+  );
+  fill(
+    $("#figures"),
+    figures
+      .filter(([, value]) => value)
+      .map(([name, value]) => element("div", element("dt", name), element("dd", value))),
+  );
   for (const part of $("h1").parentNode.children) part.hidden = !part.firstChild;
 }
 
 function showFixes() {
-  const fixes = report.fixes.map((fix) => element("li",
-    element(fix.args.length || Object.keys(fix.env).length ? "code" : "span", fix.summary),
-    element("p.quiet", fix.frees_bytes > 0 && `Frees ${size(fix.frees_bytes)}. `, `Price: ${fix.cost}.`)));
+  const fixes = report.fixes.map((fix) =>
+    element(
+      "li",
+      element(fix.args.length || Object.keys(fix.env).length ? "code" : "span", fix.summary),
+      element(
+        "p.quiet",
+        fix.frees_bytes > 0 && `Frees ${size(fix.frees_bytes)}. `,
+        `Price: ${fix.cost}.`,
+      ),
+    ),
+  );
   const deadEnds = report.will_not_help.map(({ change, reason }) => `${change} (${reason})`);
   const tooSmall = verdict.enough_bytes > cards.find((card) => card.at_fault)?.device.total_bytes;
-  fill($("#fixes"),
-    fixes.length && [element("h2", fixes.length > 1 ? "Try one of these, cheapest first" : "Try this"), element("ol", fixes)],
-    deadEnds.length && element("p.quiet", element("b", "Will not help: "), `${deadEnds.join("; ")}.`),
-    tooSmall && element("p.quiet", `As it is, the run needs a GPU of ${Math.floor(verdict.enough_bytes / GIB)} GiB to itself.`));
+  fill(
+    $("#fixes"),
+    fixes.length && [
+      element("h2", fixes.length > 1 ? "Try one of these, cheapest first" : "Try this"),
+      element("ol", fixes),
+    ],
+    deadEnds.length &&
+      element("p.quiet", element("b", "Will not help: "), `${deadEnds.join("; ")}.`),
+    tooSmall &&
+      element(
+        "p.quiet",
+        `As it is, the run needs a GPU of ${Math.floor(verdict.enough_bytes / GIB)} GiB to itself.`,
+      ),
+  );
   $("#fixes").hidden = !$("#fixes").firstChild;
 }
 
 function frameInWords(frame) {
-  const place = frame.kind === "python"
-    ? `${frame.file}:${frame.line}`
-    : frame.module && `${frame.module}+0x${frame.offset.toString(16)}`;
+  const place =
+    frame.kind === "python"
+      ? `${frame.file}:${frame.line}`
+      : frame.module && `${frame.module}+0x${frame.offset.toString(16)}`;
   return element("span.code", frame.function ?? "unnamed", " ", element("span.quiet", place));
 }
 
-const table = (rows) => rows.length && element("table", rows.map(([name, ...cells]) =>
-  element("tr", element("th", name), cells.map((cell) => element("td", cell)))));
-const list = (items) => items.length && element("ul", items.map((item) => element("li", item)));
-const pairs = (object) => table(Object.entries(object ?? {})
-  .filter(([, value]) => value !== null && typeof value !== "object")
-  .map(([name, value]) => [name, element("span.code", String(value))]));
+const table = (rows) =>
+  rows.length &&
+  element(
+    "table",
+    rows.map(([name, ...cells]) =>
+      element(
+        "tr",
+        element("th", name),
+        cells.map((cell) => element("td", cell)),
+      ),
+    ),
+  );
+const list = (items) =>
+  items.length &&
+  element(
+    "ul",
+    items.map((item) => element("li", item)),
+  );
+const pairs = (object) =>
+  table(
+    Object.entries(object ?? {})
+      .filter(([, value]) => value !== null && typeof value !== "object")
+      .map(([name, value]) => [name, element("span.code", String(value))]),
+  );
 
 function processRow(process) {
   const status = process.exit_status === null ? "" : ` with status ${process.exit_status}`;
-  const ram = process.host_memory && `; ${size(process.host_memory.resident_bytes)} of the host's ${size(process.host_memory.total_bytes)} of RAM`;
-  return [`pid ${process.pid}`, [
-    element("p", element("b", process.title), ` on ${process.host}: ${process.end}${status}`, ram),
-    element("p.code", process.command), element("p.code.quiet", process.environment.join(" ")),
-  ]];
+  const ram =
+    process.host_memory &&
+    `; ${size(process.host_memory.resident_bytes)} of the host's ${size(
+      process.host_memory.total_bytes,
+    )} of RAM`;
+  return [
+    `pid ${process.pid}`,
+    [
+      element(
+        "p",
+        element("b", process.title),
+        ` on ${process.host}: ${process.end}${status}`,
+        ram,
+      ),
+      element("p.code", process.command),
+      element("p.code.quiet", process.environment.join(" ")),
+    ],
+  ];
 }
 
 function showDetails(card) {
-  const stack = (kind) => list(verdict.stack.filter((frame) => frame.kind === kind).map(frameInWords));
+  const stack = (kind) =>
+    list(verdict.stack.filter((frame) => frame.kind === kind).map(frameInWords));
   const sections = [
     [`Limits of this ${report.source}`, list(report.limits), true],
-    ["Exception", verdict.message && element("p.code", [verdict.exception, verdict.message].filter(Boolean).join(": "))],
+    [
+      "Exception",
+      verdict.message &&
+        element("p.code", [verdict.exception, verdict.message].filter(Boolean).join(": ")),
+    ],
     ["Failing Python stack, innermost first", stack("python")],
     ["Failing native stack, innermost first", stack("native")],
-    [`Call sites holding the most on ${card?.label}`,
-      table((card?.device.sites ?? []).map((site) => [size(site.bytes), [`${site.stage}: `, frameInWords(site.frame)]]))],
-    [`Other processes on ${card?.label}`,
-      table((card?.device.other_processes ?? []).map((other) => [`pid ${other.pid}`, other.name, size(other.bytes)]))],
+    [
+      `Call sites holding the most on ${card?.label}`,
+      table(
+        (card?.device.sites ?? []).map((site) => [
+          size(site.bytes),
+          [`${site.stage}: `, frameInWords(site.frame)],
+        ]),
+      ),
+    ],
+    [
+      `Other processes on ${card?.label}`,
+      table(
+        (card?.device.other_processes ?? []).map((other) => [
+          `pid ${other.pid}`,
+          other.name,
+          size(other.bytes),
+        ]),
+      ),
+    ],
     ["Model", pairs(report.model)],
     ["Settings", pairs(report.settings)],
     ["Versions", pairs({ ...report.versions, driver: report.devices[0]?.driver_version ?? null })],
     ["Processes", report.source === "trace" && table(report.processes.map(processRow))],
   ];
-  fill($("#details"), sections.filter(([, body]) => body).map(([title, body, open]) =>
-    Object.assign(element("details", element("summary", title), body), { open })));
+  fill(
+    $("#details"),
+    sections
+      .filter(([, body]) => body)
+      .map(([title, body, open]) =>
+        Object.assign(element("details", element("summary", title), body), { open }),
+      ),
+  );
 }
 
 function setTheme(dark) {
@@ -105,6 +202,7 @@ setTheme(prefersDark.matches);
 
 $("main").hidden = false;
 $("#memory").hidden = $("#holders").hidden = !cards.length;
+$("#chart").hidden = $("#zoom").hidden = report.source === "log";
 $("#ranks").hidden = cards.length < 2;
 showContext();
 showVerdict();

@@ -7,7 +7,8 @@ const whole = { from: Math.min(...cards.map((card) => card.times[0])) };
 whole.to = Math.max(whole.from + SHORTEST_VIEW_US, ...cards.map((card) => card.times[card.last]));
 
 const timeline = {
-  card: cards.find((card) => card.at_fault) ??
+  card:
+    cards.find((card) => card.at_fault) ??
     [...cards].sort((a, b) => a.device.free_bytes - b.device.free_bytes)[0],
   view: whole,
   kept: null, // a time; null is the moment that the verdict is about
@@ -19,31 +20,47 @@ const timeline = {
 };
 
 const pointShown = (card) => (timeline.time === null ? card.last : pointAt(card, timeline.time));
-const bytesAt = (card, row, point) => (point < 0 ? UNKNOWN : card.rows.get(row)?.[point] ?? 0);
+const bytesAt = (card, row, point) => (point < 0 ? UNKNOWN : (card.rows.get(row)?.[point] ?? 0));
 
 function ledgerRow(card, row, point) {
   const bytes = bytesAt(card, row, point);
   const total = card.device.total_bytes;
   const blamed = card.at_fault && point === card.last;
-  return element(bytes > 0 ? "tr" : "tr.empty",
-    element("th", swatch(row), row,
+  return element(
+    bytes > 0 ? "tr" : "tr.empty",
+    element(
+      "th",
+      swatch(row),
+      row,
       blamed && row === verdict.culprit_stage && element("span.tag", "cause"),
-      blamed && row === verdict.failed_stage && element("span.tag", "failed")),
+      blamed && row === verdict.failed_stage && element("span.tag", "failed"),
+    ),
     element("td", size(bytes)),
-    element("td", total && bytes > 0 && (bytes < total / 200 ? "<1%" : `${Math.round((100 * bytes) / total)}%`)));
+    element(
+      "td",
+      total && bytes > 0 && (bytes < total / 200 ? "<1%" : `${Math.round((100 * bytes) / total)}%`),
+    ),
+  );
 }
 
 function describeMoment(card, point) {
+  if (report.source === "log") return { when: "As far as the log tells", notes: "" };
   const time = timeline.time ?? card.times[card.last];
-  const phase = card.phases.findLast(([from, to]) => from <= time && (time <= to || point === card.last));
+  const band = card.phases.findLast(([from, to]) => from <= time && time <= to);
+  const phase = (card.at_fault && point === card.last && verdict.phase) || band?.[2];
   const failure = card.failures.find(([failed]) => failed === point);
   const lost = data.timeline.gaps.some(([from, to]) => from < time && time < to);
   return {
     when: point === card.last ? `At ${momentName}, ${clock(time)}` : `At ${clock(time)}`,
     notes: [
-      lost ? "not recorded; this is the last ledger before" : phase && `phase ${phase[2]}`,
-      failure && `${plural(failure[1], "failed request")}${failure[2] ? ` for ${size(failure[2])}` : ""}`,
-    ].filter(Boolean).join(" · "),
+      lost
+        ? "not recorded; this is the last ledger before"
+        : phase && phase !== "unknown" && `phase ${phase}`,
+      failure &&
+        `${plural(failure[1], "failed request")}${failure[2] ? ` for ${size(failure[2])}` : ""}`,
+    ]
+      .filter(Boolean)
+      .join(" · "),
   };
 }
 
@@ -56,8 +73,16 @@ function showLedger() {
   if (failed && !card.rows.has(failed)) rows.push(failed);
   rows.push(...[...card.stacked].reverse());
   fill($("#ledger caption"), when, element("span.quiet", notes));
-  fill($("#ledger tbody"), rows.map((row) => ledgerRow(card, row, point)),
-    element("tr.total", element("th", "capacity"), element("td", size(card.device.total_bytes)), element("td")));
+  fill(
+    $("#ledger tbody"),
+    rows.map((row) => ledgerRow(card, row, point)),
+    element(
+      "tr.total",
+      element("th", "capacity"),
+      element("td", size(card.device.total_bytes)),
+      element("td"),
+    ),
+  );
   const canvas = $("#chart canvas");
   canvas.ariaValueMin = timeline.view.from;
   canvas.ariaValueMax = timeline.view.to;
@@ -65,15 +90,21 @@ function showLedger() {
   canvas.ariaValueText = `${when}; ${size(bytesAt(card, "free", point))} free; ${notes}`;
 }
 
-const rankRows = ["free", ...[...data.timeline.stacking].reverse()].filter((row) =>
-  row === "free" || cards.some((card) => card.rows.get(row)?.some((bytes) => bytes >= MIB)));
+const rankRows = ["free", ...[...data.timeline.stacking].reverse()].filter(
+  (row) =>
+    row === "free" || cards.some((card) => card.rows.get(row)?.some((bytes) => bytes >= MIB)),
+);
 
 function showRanks() {
   for (const card of cards) {
     const point = pointShown(card);
     card.button.ariaPressed = card === timeline.card;
-    fill(card.button.lastChild, rankRows.map((row) =>
-      element("span.row", element("span", swatch(row), row), size(bytesAt(card, row, point)))));
+    fill(
+      card.button.lastChild,
+      rankRows.map((row) =>
+        element("span.row", element("span", swatch(row), row), size(bytesAt(card, row, point))),
+      ),
+    );
   }
   for (const card of cards) drawChart(card.button.querySelector("canvas"), card, timeline, true);
 }
@@ -146,16 +177,18 @@ const TIMELINE_KEYS = {
 function timeUnder(canvas, x) {
   const frame = frameOf(canvas, timeline.view, false);
   const card = timeline.card;
-  const from = frame.time(clamp(Math.floor(x), frame.left, frame.right));
+  if (x >= frame.right) return timeline.view.to;
+  const from = frame.time(Math.max(Math.floor(x), frame.left));
   return Math.max(from, card.times[fullestPoint(card, from, from + frame.perPixel)] ?? from);
 }
 
 function listenToChart(canvas) {
   let pressedAt = null;
-  const on = (target, type, act) => target.addEventListener(type, (event) => {
-    act(event);
-    showTimeline();
-  });
+  const on = (target, type, act) =>
+    target.addEventListener(type, (event) => {
+      act(event);
+      showTimeline();
+    });
   on(canvas, "pointerdown", (event) => {
     if (event.button !== 0) return;
     pressedAt = event.offsetX;
@@ -190,15 +223,25 @@ function startTimeline(onCardChosen) {
     const titles = report.processes
       .filter(({ pid, host }) => host === card.device.host && card.device.pids.includes(pid))
       .map(({ pid, title }) => title ?? `pid ${pid}`);
-    card.button = element("button", element("b", card.label), " ", element("span.quiet", titles.join(", ")),
-      card.at_fault && verdict.failed_stage && element("span.tag", "failed"), element("canvas"), element("span"));
+    card.button = element(
+      "button",
+      element("b", card.label),
+      " ",
+      element("span.quiet", titles.join(", ")),
+      card.at_fault && verdict.failed_stage && element("span.tag", "failed"),
+      element("canvas"),
+      element("span"),
+    );
     card.button.addEventListener("click", () => {
       timeline.card = card;
       showTimeline();
       onCardChosen(card);
     });
   }
-  fill($("#cards"), cards.map((card) => card.button));
+  fill(
+    $("#cards"),
+    cards.map((card) => card.button),
+  );
   listenToChart($("#chart canvas"));
   new ResizeObserver(showTimeline).observe($("#chart canvas"));
   showTimeline();
