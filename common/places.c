@@ -34,6 +34,28 @@ void vt_places_init(struct vt_places *places, const char *wanted, const char *te
     snprintf(own, sizeof own, VT_DEFAULT_DIR "-%u", (unsigned)geteuid());
     join(places->dir[1], temporary && *temporary == '/' ? temporary : "/tmp", own);
     join(places->dir[2], "/dev/shm", own);
+    places->mode = VT_PRIVATE_MODE;
+}
+
+bool vt_places_set_mode(struct vt_places *places, const char *setting)
+{
+    if (!setting || !*setting)
+        return true;
+    char *end;
+    long mode = strtol(setting, &end, 8);
+    bool valid = !*end && (mode == VT_PRIVATE_MODE || mode == 0640 || mode == 0644);
+    if (valid)
+        places->mode = (unsigned)mode;
+    return valid;
+}
+
+/* Whoever may read the traces may enter their folder, whatever the umask. A set-group-ID bit that
+ * the folder inherited has to stay: it gives the traces their group. */
+static void open_to_readers(const char *folder, unsigned mode)
+{
+    struct stat status;
+    if (mode != VT_PRIVATE_MODE && stat(folder, &status) == 0)
+        chmod(folder, (status.st_mode & S_ISGID) | mode | (mode & 0444) >> 2);
 }
 
 bool vt_place_is_usable(const struct vt_places *places, int place)
@@ -59,7 +81,10 @@ bool vt_place_make_run(const struct vt_places *places, int place, const char *ru
     if (!vt_place_is_usable(places, place))
         return false;
     join(folder, places->dir[place], run);
-    return mkdir(folder, 0700) == 0 || errno == EEXIST;
+    if (mkdir(folder, 0700) != 0)
+        return errno == EEXIST;
+    open_to_readers(folder, places->mode);
+    return true;
 }
 
 /* gmtime_r would load the time zone in a process that has not asked for it. */

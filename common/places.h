@@ -10,16 +10,22 @@
 #define VT_TRACE_SUFFIX ".vrt"
 #define VT_RUN_NAME_BYTES 128
 #define VT_DEFAULT_MAX_MB 64
+#define VT_PRIVATE_MODE 0600
+#define VT_BAD_MODE "VRAMTRACE_MODE must be 600, 640 or 644"
 
 /* The wanted directory, then one under the temporary directory, then one under /dev/shm. */
 enum { VT_PLACES = 3 };
 
 struct vt_places {
     char dir[VT_PLACES][PATH_MAX];
+    unsigned mode; /* of trace files; private at first */
 };
 
 /* The arguments are VRAMTRACE_DIR and TMPDIR, either of which may be NULL. Paths are absolute. */
 void vt_places_init(struct vt_places *places, const char *wanted, const char *temporary);
+
+/* Takes VRAMTRACE_MODE, which may be NULL. False, with no change, if it is not valid. */
+bool vt_places_set_mode(struct vt_places *places, const char *setting);
 
 /* Whether a place may be used: the shared ones only if they are this user's own directories. */
 bool vt_place_is_usable(const struct vt_places *places, int place);

@@ -31,9 +31,13 @@ enum vt_rule_kind {
     VT_RULE_FLAG,    /* a command-line word whose value is safe to record */
     VT_RULE_WORD,    /* a command-line word that is itself safe to record */
     VT_RULE_ENV,     /* an environment variable that is safe to record */
+    VT_RULE_NUMERIC, /* a flag whose value is safe to record if it is a number */
+    VT_RULE_RUNNER,  /* the command line of a process that holds one model until it is killed */
     VT_RULE_CONFIG,  /* Python module, and the path in it to an engine's configuration */
     VT_RULE_SETTING, /* name, and the path to its value in such a configuration */
     VT_RULE_VERSION, /* Python module, and the path in it to its version */
+    VT_RULE_LITERAL, /* module, and strings that name the nameless functions which use them */
+    VT_RULE_ENGINE,  /* module, and the name of the engine that it belongs to */
     VT_RULE_KINDS
 };
 

@@ -44,7 +44,7 @@ void vt_command_redact(const struct vt_rules *rules, const char *words, size_t b
                        size_t out_bytes)
 {
     bool value_allowed = true; /* for the program's name */
-    bool after_flag = false;
+    bool number_allowed = false, after_flag = false;
     out[0] = '\0';
     for (const char *word = words; word < words + bytes; word += strlen(word) + 1) {
         const char *equals = strchrnul(word, '=');
@@ -58,10 +58,12 @@ void vt_command_redact(const struct vt_rules *rules, const char *words, size_t b
                        allows_value(rules, name) && is_plain(equals) ? equals + 1 : WITHHELD);
         } else {
             bool known = !after_flag && vt_rules_find(rules, VT_RULE_WORD, word, NULL);
+            known |= number_allowed && !word[strspn(word, "0123456789")];
             shown = (value_allowed || known) && is_plain(word);
             append(out, out_bytes, " ", shown ? word : WITHHELD);
         }
         value_allowed = shown && allows_value(rules, word);
+        number_allowed = shown && vt_rules_find(rules, VT_RULE_NUMERIC, word, NULL);
         after_flag = flag && !*equals && strlen(name) > 2; /* python -u script.py */
     }
 }

@@ -12,6 +12,7 @@
 #include "shim/writer/journal.h"
 
 #define CONFIG "/config.json"
+#define MAX_DESCRIPTORS 128
 
 /* Entries never change once counted, and a forked child inherits them. */
 static const char *noticed[VT_MODEL_SOURCES - 1];
@@ -19,7 +20,7 @@ static size_t noticed_count;
 static const char *argument;
 
 static size_t surveyed;
-static atomic_bool uses_cuda, has_named;
+static atomic_bool uses_cuda, has_named, has_allocated;
 
 static void write_survey(struct vt_locked locked, const struct vt_survey *survey, uint64_t source,
                          const char *name)
@@ -129,8 +130,21 @@ void vt_model_on_context(const struct vt_guard *guard)
     survey_noticed(guard);
 }
 
+void vt_model_on_allocation(const struct vt_guard *guard)
+{
+    if (has_named || atomic_exchange(&has_allocated, true))
+        return;
+    for (int fd = 0; fd < MAX_DESCRIPTORS && !has_named; fd++) {
+        char link[32], path[1024] = "";
+        snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+        if (readlink(link, path, sizeof path - 1) > 0 && vt_glob("*.gguf", path) &&
+            !strstr(path, "mmproj"))
+            vt_model_record(guard, path);
+    }
+}
+
 void vt_model_after_fork(void)
 {
     surveyed = 0;
-    uses_cuda = has_named = false;
+    uses_cuda = has_named = has_allocated = false;
 }

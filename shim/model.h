@@ -12,6 +12,8 @@ void vt_model_record(const struct vt_guard *guard, const char *name_or_path);
 void vt_model_notice_file(const struct vt_guard *guard, const char *path);
 void vt_model_notice_arguments(const struct vt_guard *guard, char *const *arguments);
 void vt_model_on_context(const struct vt_guard *guard);
+/* llama.cpp has its file open at the first allocation, however it came by it. */
+void vt_model_on_allocation(const struct vt_guard *guard);
 
 void vt_model_after_fork(void);
 

@@ -53,6 +53,8 @@ static void start(void)
     vt_run_name(vt_process.run, run);
     vt_places_init(&vt_process.places, vt_environment_get("VRAMTRACE_DIR"),
                    vt_environment_get("TMPDIR"));
+    vt_process.mode_is_valid =
+        vt_places_set_mode(&vt_process.places, vt_environment_get("VRAMTRACE_MODE"));
     vt_process.max_bytes = vt_max_file_bytes(vt_environment_get("VRAMTRACE_MAX_MB"));
 
     load_rules();

@@ -11,6 +11,7 @@
 struct vt_process {
     struct vt_places places;
     char run[VT_RUN_NAME_BYTES];
+    bool mode_is_valid;
     bool run_is_inherited;
     uint64_t max_bytes; /* 0 if the setting is invalid */
     uint64_t start_unix_us;

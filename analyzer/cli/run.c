@@ -87,6 +87,8 @@ static int run(const char *const *values, char **command, int count)
     struct vt_places places;
     char name[VT_RUN_NAME_BYTES], folder[PATH_MAX], host[64] = "";
     vt_places_init(&places, values[DIR] ? values[DIR] : getenv("VRAMTRACE_DIR"), getenv("TMPDIR"));
+    if (!vt_places_set_mode(&places, getenv("VRAMTRACE_MODE")))
+        return cli_error(VT_BAD_MODE);
     vt_run_name(name, getenv("VRAMTRACE_RUN"));
     bool had_directory = access(places.dir[0], F_OK) == 0;
     int place = 0;

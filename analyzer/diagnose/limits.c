@@ -60,6 +60,9 @@ static void add_process_limits(const struct member *member, struct strings *limi
     if (process->python && is_mostly_outside_python(&process->ledger))
         strings_add_once(limits, "Most of a Python process's memory was allocated with no Python "
                                  "frames to read, so its stages rest on native stacks alone.");
+    if (trace_is_runner(&process->trace) && member->fate.outcome == VT_OUTCOME_KILLED)
+        strings_add_once(limits, "The engine kills its runner to unload a model, so a crash that "
+                                 "was not about GPU memory would look the same.");
     if (member->fate.wrapped)
         strings_add_once(limits, "The trace reached VRAMTRACE_MAX_MB, so the middle of the run is "
                                  "gone; the ledger is still exact.");

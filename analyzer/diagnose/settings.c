@@ -24,6 +24,19 @@ static void add_implied(struct report_settings *settings, const struct vt_stacks
     add_all(settings, &facts);
 }
 
+/* Native engines state no version, and are known by the modules in their stacks. */
+static void add_native_engines(struct report_settings *versions, const struct vt_stacks *stacks)
+{
+    for (uint64_t id = 1; id < stacks->frames.capacity; id++) {
+        const struct vt_frame *frame = vt_stacks_frame(stacks, id);
+        const struct vt_rule *rule =
+            vt_rules_find(stacks->rules, VT_RULE_ENGINE, frame->place, NULL);
+        if (rule && !report_setting(versions, rule->patterns[1]))
+            *LIST_ADD(*versions) =
+                (struct report_setting){arena_format("%s", rule->patterns[1]), "unknown"};
+    }
+}
+
 void case_report_settings(const struct case_file *file, struct report *report)
 {
     if (file->culprit)
@@ -32,6 +45,7 @@ void case_report_settings(const struct case_file *file, struct report *report)
         if (!report->settings.count)
             add_all(&report->settings, &(*member)->process.settings);
         add_all(&report->versions, &(*member)->process.versions);
+        add_native_engines(&report->versions, &(*member)->process.stacks);
     }
     LIST_EACH (file->members, member)
         add_implied(&report->settings, &(*member)->process.stacks);

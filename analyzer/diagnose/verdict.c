@@ -15,10 +15,22 @@ enum weight {
     NO_FAILURE
 };
 
-/* Either the shim saw the program send the signal, or the parent went on to exit cleanly. */
+/* Whether it had come as far as its compute buffer, which is the last step of a load. */
+static bool had_loaded(const struct process *process)
+{
+    uint64_t accounts[VT_ACCOUNTS] = {0};
+    for (unsigned ordinal = 0; ordinal < VT_MAX_DEVICES; ordinal++)
+        if (!vt_holdings_sum(&process->ledger, ordinal, accounts))
+            out_of_memory();
+    return accounts[VT_STAGE_ACTIVATIONS] || accounts[VT_ACCOUNT_MANAGED];
+}
+
+/* The shim saw the program send the signal, or that is how its model is unloaded, or the parent
+ * went on to exit cleanly. */
 static bool was_dismissed(const struct case_file *file, const struct member *child)
 {
-    if (child->process.trace.header.dismissed)
+    if (child->process.trace.header.dismissed ||
+        (trace_is_runner(&child->process.trace) && had_loaded(&child->process)))
         return true;
     LIST_EACH (file->members, parent)
         if (trace_is_child_of(&child->process.trace, &(*parent)->process.trace) &&

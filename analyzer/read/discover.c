@@ -36,6 +36,10 @@ static const char *add_trace(struct search *search, const char *path, const char
     if (problem)
         return printable(arena_format("%s: %s", path, problem));
     trace.run = run;
+    if (trace_is_runner(&trace) && !trace_used_gpu(&trace))
+        return NULL;
+    if (trace_is_runner(&trace)) /* each model that is loaded is an attempt of its own */
+        family = path;
     LIST_EACH (search->traces, known)
         if (is_same_process(&known->trace, &trace))
             return NULL; /* named twice, or copied */

@@ -116,6 +116,11 @@ bool trace_used_gpu(const struct trace *trace)
     return trace->header.flags & VT_HEADER_USED_GPU;
 }
 
+bool trace_is_runner(const struct trace *trace)
+{
+    return trace->header.flags & VT_HEADER_RUNNER;
+}
+
 bool trace_is_child_of(const struct trace *child, const struct trace *parent)
 {
     return child->header.parent_pid == parent->header.pid &&

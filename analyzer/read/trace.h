@@ -30,6 +30,7 @@ uint64_t trace_end_us(const struct trace *trace);
 /* Whether it ended without exiting, as after a signal. */
 bool trace_was_killed(const struct trace *trace);
 bool trace_used_gpu(const struct trace *trace);
+bool trace_is_runner(const struct trace *trace);
 bool trace_is_child_of(const struct trace *child, const struct trace *parent);
 
 #endif

@@ -81,9 +81,10 @@ static bool read_key(struct gguf *gguf, bool keeps)
         return vt_survey_append(gguf->survey, "\"%s\":\"%s\",", key, value);
     }
     if (type == TYPE_STRING) {
-        while (count-- && !input->ended)
+        for (uint64_t i = 0; i < count && !input->ended; i++)
             vt_input_skip(input, vt_input_number(input, 8));
-        return true;
+        return !keeps || strcmp(key, "tokenizer.ggml.tokens") != 0 ||
+               vt_survey_append(gguf->survey, "\"vocabulary\":%" PRIu64 ",", count);
     }
     if (!keeps || type == TYPE_FLOAT32 || type == TYPE_FLOAT64 || count > MAX_KEPT_ITEMS ||
         vt_glob("tokenizer.*|quantize.*", key)) {

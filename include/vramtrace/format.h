@@ -26,6 +26,7 @@ enum vt_end { VT_END_NONE, VT_END_EXIT, VT_END_EXEC };
 enum vt_header_flag {
     VT_HEADER_USED_GPU = 1, /* the process held, or asked for, GPU memory */
     VT_HEADER_STOPPED = 2,  /* recording stopped while the process ran on */
+    VT_HEADER_RUNNER = 4,   /* it holds one model for a parent, which kills it to unload that */
 };
 
 struct vt_header {

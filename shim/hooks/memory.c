@@ -3,6 +3,7 @@
 #include "shim/device/failures.h"
 #include "shim/device/sampler.h"
 #include "shim/hooks/handlers.h"
+#include "shim/model.h"
 #include "shim/stack/sites.h"
 #include "shim/writer/journal.h"
 
@@ -47,6 +48,8 @@ void vt_record_result(struct vt_call *call, struct vt_key key, struct vt_block b
 
 void vt_after_alloc(struct vt_call *call, enum vt_block_kind kind, uint64_t address, uint64_t size)
 {
+    if (kind != VT_BLOCK_PINNED)
+        vt_model_on_allocation(&call->guard);
     struct vt_key key = {kind == VT_BLOCK_PINNED ? kind : VT_BLOCK_DEVICE, address};
     vt_record_result(call, key, (struct vt_block){.kind = kind, .size = size, .address = address},
                      -1);

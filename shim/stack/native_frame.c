@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "shim/stack/literals.h"
+
 extern const char __ehdr_start[] __attribute__((visibility("hidden"))); /* from the linker */
 
 static void find_build_id_in(const char *note, const char *end, size_t align, char *hex,
@@ -25,24 +27,25 @@ static void find_build_id_in(const char *note, const char *end, size_t align, ch
     }
 }
 
-/* Only a header in the first page is certain to be mapped, and only a note that a readable segment
- * covers: patchelf, which most wheels have been through, moves both about. */
-static void find_build_id(const ElfW(Ehdr) * elf, uintptr_t bias, char *hex, size_t room)
+/* Only a header in the first page is certain to be mapped, and only what a readable segment covers:
+ * patchelf, which most wheels have been through, moves both about. */
+static struct vt_segments segments_of(const ElfW(Ehdr) * elf, uintptr_t bias)
 {
     if (memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0 ||
         elf->e_phoff + elf->e_phnum * sizeof(ElfW(Phdr)) > 4096)
-        return;
-    const ElfW(Phdr) *segments = (const ElfW(Phdr) *)((const char *)elf + elf->e_phoff);
-    const ElfW(Phdr) *end = segments + elf->e_phnum;
-    for (const ElfW(Phdr) *notes = segments; notes < end; notes++) {
-        for (const ElfW(Phdr) *load = segments; notes->p_type == PT_NOTE && load < end; load++) {
-            const char *start = (const char *)(bias + notes->p_vaddr);
-            if (load->p_type == PT_LOAD && load->p_flags & PF_R &&
-                load->p_vaddr <= notes->p_vaddr &&
-                notes->p_vaddr + notes->p_filesz <= load->p_vaddr + load->p_filesz)
-                find_build_id_in(start, start + notes->p_filesz, notes->p_align == 8 ? 8 : 4, hex,
-                                 room);
-        }
+        return (struct vt_segments){0};
+    const ElfW(Phdr) *first = (const ElfW(Phdr) *)((const char *)elf + elf->e_phoff);
+    return (struct vt_segments){first, first + elf->e_phnum, bias};
+}
+
+static void find_build_id(const struct vt_segments *segments, char *hex, size_t room)
+{
+    for (const ElfW(Phdr) *notes = segments->first; notes < segments->end; notes++) {
+        const char *start = (const char *)(segments->bias + notes->p_vaddr);
+        if (notes->p_type == PT_NOTE &&
+            notes->p_filesz <= vt_segments_readable(segments, (uintptr_t)start))
+            find_build_id_in(start, start + notes->p_filesz, notes->p_align == 8 ? 8 : 4, hex,
+                             room);
     }
 }
 
@@ -71,6 +74,9 @@ bool vt_native_frame_describe(const void *address, struct vt_frame_text *text)
     text->position -= module->l_addr;
     name_module(module->l_name, text->place, sizeof text->place);
     snprintf(text->name, sizeof text->name, "%s", info.dli_sname ? info.dli_sname : "");
-    find_build_id(info.dli_fbase, module->l_addr, text->build_id, sizeof text->build_id);
+    struct vt_segments segments = segments_of(info.dli_fbase, module->l_addr);
+    find_build_id(&segments, text->build_id, sizeof text->build_id);
+    if (!*text->name)
+        vt_literals_name(&segments, (uintptr_t)address - 1, text);
     return true;
 }

@@ -16,7 +16,7 @@
 #define MAX_FACTS 512
 
 static struct {
-    bool ready, open, broken;
+    bool ready, open, broken, is_runner;
     struct vt_stacks stacks;
     struct vt_definitions written;
     struct vt_ledger ledger;
@@ -116,6 +116,9 @@ static void open_trace(struct vt_locked locked)
 {
     journal.open = true;
     vt_trace_file_open(locked);
+    journal.is_runner = vt_rules_find(&vt_process.rules, VT_RULE_RUNNER, vt_process.command, NULL);
+    if (journal.is_runner)
+        vt_trace_file_set_flag(locked, VT_HEADER_RUNNER);
     for (size_t i = 0; i < journal.fact_count; i++)
         vt_trace_file_append(locked, &journal.facts[i]);
     vt_journal_fact(locked, VT_FACT_COMMAND, 0, 0, vt_process.command);
@@ -167,7 +170,9 @@ void vt_journal_record(struct vt_locked locked, const struct vt_event *event)
     if (vt_trace_file_turn_chunk(locked))
         write_checkpoint(locked);
     write_context(locked, event->kind);
-    if (event->kind == VT_BLOCK || event->kind == VT_FAILURE)
+    /* Ollama also starts runners that only make a context, to read the free memory. */
+    if (event->kind == VT_FAILURE ||
+        (event->kind == VT_BLOCK && !(journal.is_runner && event->block.kind == VT_BLOCK_CONTEXT)))
         vt_trace_file_set_flag(locked, VT_HEADER_USED_GPU);
     write_event(locked, event);
     if (!vt_ledger_apply(&journal.ledger, event))

@@ -115,12 +115,14 @@ static bool create_in(int place, const struct vt_header *header)
     int fd = -1;
     for (int try = 0; fd < 0 && try < MAX_NAME_TRIES; try++) {
         name_file(file.path, file.folder, header, try);
-        fd = open(file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        fd = open(file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, VT_PRIVATE_MODE);
         if (fd < 0 && errno != EEXIST)
             break;
     }
     bool mapped = fd >= 0 && map_new_file(fd, header);
     int error = errno;
+    if (mapped && vt_process.places.mode != VT_PRIVATE_MODE)
+        fchmod(fd, vt_process.places.mode);
     if (fd >= 0)
         close(fd);
     if (!mapped && fd >= 0)
@@ -136,6 +138,8 @@ void vt_trace_file_open(struct vt_locked locked)
     (void)locked;
     if (!vt_process.max_bytes)
         vt_say("VRAMTRACE_MAX_MB is not a positive whole number; using %d", VT_DEFAULT_MAX_MB);
+    if (!vt_process.mode_is_valid)
+        vt_say(VT_BAD_MODE "; the trace is private");
     struct vt_header header = new_header();
     int first_error = 0;
     for (int place = 0; place < VT_PLACES && !file.writable; place++) {

@@ -161,13 +161,34 @@ static void the_first_format_version_still_opens(void **state)
     assert_int_equal(number_at(json, "devices.0.other_processes_bytes"), 500 * MIB);
 }
 
+static void a_trace_is_private_unless_its_mode_is_set(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"", "700\n600\n"}, {"640", "750\n640\n"}, {"0644", "755\n644\n"}, {"666", "700\n600\n"}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct result result = sh_ok(
+            "rm -rf vramtrace-runs; umask 077; VRAMTRACE_MODE=%s $TRACE $GPU script13 alloc=1; "
+            "stat -c %%a vramtrace-runs/* vramtrace-runs/*/*",
+            cases[i][0]);
+        assert_string_equal(result.out, cases[i][1]);
+        assert_int_equal(count_of(result.err, "VRAMTRACE_MODE must be"), i == COUNT(cases) - 1);
+    }
+    assert_int_equal(sh("VRAMTRACE_MODE=all vramtrace run -- true").status, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(unreadable_input_gets_one_line),       TEST(bad_usage_gets_one_line),
-        TEST(one_bad_file_does_not_spoil_a_run),    TEST(a_truncated_trace_gives_its_readable_part),
-        TEST(a_wrapped_trace_is_bounded_and_exact), TEST(a_kill_at_any_moment_leaves_a_whole_trace),
-        TEST(no_damage_crashes_the_analyzer),       TEST(the_first_format_version_still_opens),
+        TEST(unreadable_input_gets_one_line),
+        TEST(bad_usage_gets_one_line),
+        TEST(one_bad_file_does_not_spoil_a_run),
+        TEST(a_truncated_trace_gives_its_readable_part),
+        TEST(a_wrapped_trace_is_bounded_and_exact),
+        TEST(a_kill_at_any_moment_leaves_a_whole_trace),
+        TEST(a_trace_is_private_unless_its_mode_is_set),
+        TEST(no_damage_crashes_the_analyzer),
+        TEST(the_first_format_version_still_opens),
     };
     return cmocka_run_group_tests_name("files", tests, NULL, NULL);
 }

@@ -58,6 +58,7 @@ static void urls_and_scripts_are_withheld_even_after_an_allowed_flag(void **stat
         redacted("vllm,--model,s3://user:secret@bucket,--model=s3://user:secret@bucket"),
         "vllm --model ... --model=...");
     assert_string_equal(redacted("sh,-c,KEY=secret python run.py"), "sh -c ...");
+    assert_string_equal(redacted("run,-c,secret,-c,4096,-p,1234"), "run -c ... -c 4096 -p ...");
 }
 
 static void a_long_command_is_cut(void **state)
