@@ -7,14 +7,25 @@
 #define MAX_FIXES 3
 
 static const struct engine *const engines[] = {&vllm_engine, &sglang_engine, &tensorrt_llm_engine,
-                                               &transformers_engine};
+                                               &transformers_engine, &ggml_engine};
+
+const struct report_process *main_process(const struct report *report)
+{
+    if (report->verdict.process)
+        return report->verdict.process;
+    LIST_EACH (report->devices, device)
+        if (device->processes.count)
+            return &report->processes.items[device->processes.items[0]];
+    return NULL;
+}
 
 const char *failed_environment(const struct report *report, const char *name)
 {
     size_t length = strlen(name);
-    if (!report->verdict.process)
+    const struct report_process *process = main_process(report);
+    if (!process)
         return NULL;
-    LIST_EACH (report->verdict.process->environment, entry)
+    LIST_EACH (process->environment, entry)
         if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
             return *entry + length + 1;
     return NULL;

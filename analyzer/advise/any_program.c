@@ -112,7 +112,7 @@ static void fix_fragmentation(struct report *report)
     add_dead_end(report, "torch.cuda.empty_cache()", "live tensors pin the segments with the gaps");
 }
 
-static void fix_neighbours(struct report *report)
+void any_program_stop_neighbours(struct report *report)
 {
     const struct report_device *device = report->verdict.device;
     const struct report_neighbour *largest = device->neighbours.items;
@@ -142,7 +142,7 @@ void any_program_first_fixes(struct report *report, const struct needs *needs)
         break;
     case VT_CAUSE_OTHER_PROCESS:
         if (needs->shortfall_alone <= 0)
-            fix_neighbours(report);
+            any_program_stop_neighbours(report);
         break;
     case VT_CAUSE_ALLOCATOR_CACHE:
         add_fix(report,
@@ -183,5 +183,5 @@ void any_program_last_fixes(struct report *report, const struct needs *needs)
         add_fix(report, remedies[cause].summary, UNKNOWN, remedies[cause].cost);
     if (cause == VT_CAUSE_UNKNOWN && needs->shortfall > 0 &&
         device->other_processes > needs->shortfall)
-        fix_neighbours(report);
+        any_program_stop_neighbours(report);
 }

@@ -54,6 +54,8 @@ static const char *memory_cap(const struct facts *facts)
 static const char *weights_too_large(const struct facts *facts)
 {
     int64_t room = capacity_of(facts->device) - held_by(facts->device, VT_STAGE_CONTEXT);
+    if (facts->needs->badly_split)
+        return NULL;
     if (facts->needs->weights > room)
         return blame(facts, VT_STAGE_WEIGHTS,
                      arena_format("The weights do not fit. They need %s, and the whole card has "
@@ -106,6 +108,9 @@ static const char *imbalance(const struct facts *facts)
 {
     const struct report_device *here = facts->device;
     int64_t shortfall = facts->needs->shortfall;
+    if (facts->needs->badly_split)
+        return blame(facts, VT_STAGE_WEIGHTS,
+                     "This GPU was given too many of the layers. Spread otherwise, all would fit.");
     LIST_EACH (facts->report->devices, peer) {
         if (peer == here || shortfall <= 0 || peer->free < shortfall || !peer->processes.count ||
             !here->processes.count)
@@ -224,9 +229,14 @@ static const char *no_headroom(const struct facts *facts)
     int64_t step = held_by(facts->device, verdict->stage) + facts->request;
     bool starting = verdict->phase == VT_PHASE_CAPTURE || verdict->phase == VT_PHASE_WARMUP;
     bool ordinary = starting || (needs->profiled && step <= needs->profiled + needs->profiled / 10);
-    if (facts->refused || !ordinary || cache <= needs->shortfall ||
-        cache < facts->device->total / 20)
+    bool by_cache = cache > needs->shortfall && cache >= facts->device->total / 20;
+    if (facts->refused || !ordinary || !(by_cache || needs->places_layers))
         return NULL;
+    if (!by_cache)
+        return blame(facts, VT_STAGE_WEIGHTS,
+                     arena_format("The layers on the card took the room. They hold %s and left too "
+                                  "little to compute in.",
+                                  size(held_by(facts->device, VT_STAGE_WEIGHTS))));
     int64_t left = facts->free + facts->cache + held_by(facts->device, VT_STAGE_CUDA_GRAPH) +
                    held_by(facts->device, VT_STAGE_ACTIVATIONS);
     return blame(facts, VT_STAGE_KV_CACHE,

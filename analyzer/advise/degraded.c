@@ -66,8 +66,7 @@ void explain_degraded(struct report *report)
         verdict->cause = VT_CAUSE_KV_TOO_LARGE;
     if (!spilled && !verdict->culprit)
         verdict->culprit = VT_STAGE_WEIGHTS;
-    if (!verdict->process && verdict->device && verdict->device->processes.count)
-        verdict->process = &report->processes.items[verdict->device->processes.items[0]];
+    verdict->process = main_process(report);
 }
 
 void any_program_bring_back(struct report *report)

@@ -21,6 +21,10 @@ struct needs {
     enum vt_stage budget_hog; /* the stage that used up the budget */
 
     int64_t outgrown_cache; /* the size of a growing KV cache that is to blame, or 0 */
+
+    /* Of an engine that places whole layers on its cards. */
+    bool places_layers;
+    bool badly_split; /* all would fit if they were spread otherwise */
 };
 
 struct engine {
@@ -33,7 +37,7 @@ struct engine {
     bool (*bring_back)(struct report *report);
 };
 
-extern const struct engine vllm_engine;
+extern const struct engine vllm_engine, ggml_engine;
 extern const struct engine sglang_engine, tensorrt_llm_engine, transformers_engine;
 
 /* nim.c: does nothing outside a NIM container. */
@@ -44,6 +48,7 @@ void any_program_assess(const struct report *report, struct needs *needs);
 /* Fixes that come before the engine's, and those that come after. */
 void any_program_first_fixes(struct report *report, const struct needs *needs);
 void any_program_last_fixes(struct report *report, const struct needs *needs);
+void any_program_stop_neighbours(struct report *report);
 
 /* degraded.c */
 bool find_spill(struct report *report);
@@ -76,7 +81,9 @@ static inline int64_t capacity_of(const struct report_device *device)
     return bytes_or_zero(device->total) - bytes_or_zero(device->reserved);
 }
 
-/* The value of a variable in the process that failed, or NULL. */
+/* The process that failed, or else the first on a card; NULL if there is none. */
+const struct report_process *main_process(const struct report *report);
+/* The value of a variable in that process, or NULL. */
 const char *failed_environment(const struct report *report, const char *name);
 
 #endif

@@ -30,7 +30,8 @@ static void read_layers(struct model *model, struct fields *fields,
 {
     model_set_layers(model, fields, "block_count");
     uint64_t draft = field_or(fields, "nextn_predict_layers", 0); /* these get no cache */
-    model->layers -= draft < model->layers ? draft : 0;
+    model->draft_layers = draft < model->layers ? draft : 0;
+    model->layers -= model->draft_layers;
     uint64_t window = field_or(fields, "attention.sliding_window", architecture->window);
     uint64_t period =
         architecture->period && window
@@ -52,6 +53,8 @@ static void read_layers(struct model *model, struct fields *fields,
         layer->has_state = architecture->recurrent && !layer->kv_heads &&
                            !(vt_glob("nemotron_h*", model->architecture) &&
                              field_of_layer(fields, "feed_forward_length", i, 0));
+        uint64_t width = field_of_layer(fields, "feed_forward_length", i, 0);
+        model->mlp_width = width > model->mlp_width ? width : model->mlp_width;
         model->heads = heads > model->heads ? heads : model->heads;
         model->kv_heads = layer->kv_heads > model->kv_heads ? layer->kv_heads : model->kv_heads;
     }
@@ -108,6 +111,7 @@ void model_read_gguf(struct model *model, struct fields *fields, const uint64_t 
         fields_fail(fields, "it holds no tensors");
         return;
     }
+    model->vocabulary = field_or(fields, "vocabulary", 0);
     fields->prefix = arena_format("%s.", name);
     model->architecture = name;
     model->gguf = true;
@@ -115,6 +119,8 @@ void model_read_gguf(struct model *model, struct fields *fields, const uint64_t 
     model->max_context = field_or(fields, "context_length", 0);
     model->experts = field_or(fields, "expert_count", 0);
     model->experts_used = field_or(fields, "expert_used_count", 0);
+    model->hidden = field_or(fields, "embedding_length", 0);
+    model->mlp_width = model->experts_used * field_or(fields, "expert_feed_forward_length", 0);
     read_layers(model, fields, architecture);
     read_cache(model, fields, architecture->recurrent);
     take_weights(model, totals);

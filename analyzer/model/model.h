@@ -24,6 +24,7 @@ struct model {
     const char *architecture;
     bool gguf; /* sized as llama.cpp holds it; otherwise as vLLM does */
     uint64_t layers, heads, kv_heads;
+    uint64_t draft_layers; /* of a GGUF file, beyond `layers` */
     uint64_t hidden, vocabulary;
     uint64_t mlp_width;   /* the widest that one token passes through */
     uint64_t max_context; /* 0 if the model states none */

@@ -1,0 +1,92 @@
+/* Engines built on llama.cpp. They place whole layers on the cards, then the KV cache of those
+ * layers, then a compute buffer; only their settings differ. docs/engines.md gives the arithmetic.
+ */
+#ifndef VT_GGML_H
+#define VT_GGML_H
+
+#include "analyzer/advise/engine.h"
+
+/* What advice may change, cheapest for the user first. */
+enum ggml_knob {
+    GGML_FLASH,
+    GGML_BATCH,
+    GGML_SEQUENCES, /* each with a context of its own */
+    GGML_CONTEXT,
+    GGML_Q8_CACHE,
+    GGML_CPU_EXPERTS, /* both in layers */
+    GGML_CPU_LAYERS,
+    GGML_KNOBS
+};
+
+struct ggml_plan {
+    int64_t of[GGML_KNOBS];
+};
+
+struct ggml_run {
+    const struct report *report;
+    const struct model *model; /* or NULL */
+    const struct ggml_front *front;
+
+    /* From its settings, then corrected by what it allocated. Nothing in it is on the CPU. */
+    struct ggml_plan was;
+    unsigned knobs;      /* a bit for each that its settings can change */
+    bool context_is_set; /* and so certain */
+    double cache_element_bytes;
+    int64_t keeps_free;       /* on each card, when it places layers itself */
+    bool plans_without_flash; /* as it does so, whatever it then runs with */
+    bool output_goes_last;    /* to the card, rather than first */
+    bool cache_in_pieces;
+
+    /* Over all cards. */
+    int64_t cards, room, weights, layer_bytes;
+    int64_t compute_excess; /* over the estimate, on each card */
+    double cache_excess;    /* as a factor */
+    int64_t unexplained;
+};
+
+/* One such engine, by its name among the report's versions. */
+struct ggml_front {
+    const char *name;
+    /* Fills in the run from report->settings, after adding to those what else it knows. */
+    void (*read)(struct report *report, struct ggml_run *run);
+    /* Words a plan as the engine's settings. */
+    void (*spell)(const struct ggml_run *run, const struct ggml_plan *plan, struct report_fix *fix);
+    /* Why layers are on the CPU. */
+    const char *(*why_offloaded)(const struct ggml_run *run);
+    /* Without the model's dimensions: what shrinks weights, the cache and the compute buffer. */
+    const char *for_weights, *for_cache, *for_compute;
+};
+
+extern const struct ggml_front ollama_front, lm_studio_front, llama_cpp_front;
+
+/* ggml_run.c. False if the run is not one of theirs. */
+bool ggml_read_run(struct report *report, struct ggml_run *run);
+int64_t ggml_on_cards(const struct report *report, enum vt_stage stage);
+/* What one card has for weights, cache and compute. */
+int64_t ggml_room(const struct report_device *device);
+/* A setting as a positive number, or `otherwise`. */
+int64_t ggml_count(const char *text, int64_t otherwise);
+bool ggml_is(const char *text, const char *pattern);
+double ggml_element_bytes(const char *type);
+
+/* ggml_budget.c, for runs with a model. */
+int64_t ggml_cache_bytes(const struct ggml_run *run, const struct ggml_plan *plan);
+int64_t ggml_compute_bytes(const struct ggml_run *run, const struct ggml_plan *plan);
+int64_t ggml_scratch_bytes(const struct ggml_run *run, const struct ggml_plan *plan);
+/* Negative if there is room to spare. */
+int64_t ggml_lack(const struct ggml_run *run, const struct ggml_plan *plan);
+bool ggml_fits(const struct ggml_run *run, const struct ggml_plan *plan);
+/* The mildest value of `knob` that fits, with a shorter context if it must. False if none does. */
+bool ggml_solve(const struct ggml_run *run, enum ggml_knob knob, struct ggml_plan *plan);
+
+/* ggml_advice.c */
+static inline bool ggml_changes(const struct ggml_run *run, const struct ggml_plan *plan,
+                                enum ggml_knob knob)
+{
+    return plan->of[knob] != run->was.of[knob];
+}
+
+const char *ggml_number(int64_t value);
+void ggml_say(struct report_fix *fix, const char *words);
+
+#endif

@@ -1,0 +1,148 @@
+/* What llama.cpp would need under given settings, and the search for settings that fit. */
+#include "analyzer/advise/ggml.h"
+
+#define MIB ((double)VT_MIB)
+#define Q8_ELEMENT_BYTES (34 / 32.0)
+#define PIPELINE_COPIES 4 /* of a step's inputs, when there are several cards */
+#define LEAST_SCRATCH (80 * MIB)
+#define MARGIN (64 * (int64_t)VT_MIB)
+
+#define LEAST_BATCH 128
+#define LEAST_CONTEXT 2048
+#define CONTEXT_STEP 1024
+
+static int64_t whole(double bytes)
+{
+    return bytes < (double)SIZE_MASK ? (int64_t)bytes : (int64_t)SIZE_MASK;
+}
+
+static double larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+static double cells(const struct ggml_plan *plan)
+{
+    return (double)plan->of[GGML_CONTEXT] * (double)plan->of[GGML_SEQUENCES];
+}
+
+int64_t ggml_cache_bytes(const struct ggml_run *run, const struct ggml_plan *plan)
+{
+    struct model_plan how = {
+        .kv_element_bytes =
+            ggml_changes(run, plan, GGML_Q8_CACHE) ? Q8_ELEMENT_BYTES : run->cache_element_bytes,
+        .batch_tokens = (uint64_t)plan->of[GGML_BATCH],
+    };
+    return whole(run->cache_excess *
+                 (double)model_cache_per_gpu(run->model, how, (uint64_t)plan->of[GGML_CONTEXT],
+                                             (uint64_t)plan->of[GGML_SEQUENCES]));
+}
+
+/* The buffer is reused from step to step, so the larger of the logits and one layer decides. */
+int64_t ggml_compute_bytes(const struct ggml_run *run, const struct ggml_plan *plan)
+{
+    const struct model *model = run->model;
+    double hidden = (double)model->hidden, batch = (double)plan->of[GGML_BATCH];
+    double mask = cells(plan) * (run->cards > 1 ? PIPELINE_COPIES : 1);
+    double mlp = 3 * (double)model->mlp_width;
+    double layer = 4 * hidden + (plan->of[GGML_FLASH]
+                                     ? 1.5 * mask + mlp
+                                     : mask + larger(mlp, cells(plan) * (double)model->heads));
+    double logits = (double)model->vocabulary + 2 * hidden + (run->cards > 1 ? mask : 0);
+    return whole(sizeof(float) * batch * larger(layer, logits) +
+                 (double)run->compute_excess * batch / (double)run->was.of[GGML_BATCH]);
+}
+
+/* Kernels convert their inputs there: attention scores, or one layer of a quantized cache. */
+int64_t ggml_scratch_bytes(const struct ggml_run *run, const struct ggml_plan *plan)
+{
+    const struct model *model = run->model;
+    double batch = (double)plan->of[GGML_BATCH];
+    double layer = (double)model->kv_heads * (double)(model->key_size + model->value_size);
+    double halves = !plan->of[GGML_FLASH]     ? batch * (double)model->heads * cells(plan)
+                    : plan->of[GGML_Q8_CACHE] ? layer * cells(plan)
+                                              : 0;
+    return whole(LEAST_SCRATCH + 2 * (halves + batch * (double)model->mlp_width));
+}
+
+int64_t ggml_lack(const struct ggml_run *run, const struct ggml_plan *plan)
+{
+    double layers = (double)run->model->layers, cache = (double)ggml_cache_bytes(run, plan);
+    double layer = (double)run->layer_bytes + cache / layers;
+    double need = (double)run->weights + cache - layer * (double)plan->of[GGML_CPU_LAYERS] -
+                  (double)run->model->expert_bytes / layers * (double)plan->of[GGML_CPU_EXPERTS];
+    if (plan->of[GGML_CPU_LAYERS] || plan->of[GGML_CPU_EXPERTS])
+        need += layer; /* a long prompt brings each of them to the card in turn */
+    need += (double)run->cards *
+            (double)(ggml_compute_bytes(run, plan) + ggml_scratch_bytes(run, plan));
+    return whole(need) + run->unexplained - run->room;
+}
+
+bool ggml_fits(const struct ggml_run *run, const struct ggml_plan *plan)
+{
+    int64_t layer = run->layer_bytes + ggml_cache_bytes(run, plan) / (int64_t)run->model->layers;
+    int64_t each = MARGIN + ggml_compute_bytes(run, plan) / 16;
+    if (run->keeps_free)
+        each += run->keeps_free + layer;
+    if (run->plans_without_flash) {
+        struct ggml_plan planned = *plan;
+        planned.of[GGML_FLASH] = false;
+        each += ggml_compute_bytes(run, &planned) - ggml_compute_bytes(run, plan);
+    }
+    /* Layers are not split, and the output layer counts as one whatever its size. */
+    if (run->cards > 1)
+        each += layer + bytes_or_zero((int64_t)run->model->output_bytes);
+    return (double)ggml_lack(run, plan) + (double)run->cards * (double)each <= 0;
+}
+
+/* The next harsher value of a knob, or the same one if there is none. */
+static int64_t harsher(const struct ggml_run *run, const struct ggml_plan *plan,
+                       enum ggml_knob knob)
+{
+    int64_t value = plan->of[knob], step = CONTEXT_STEP;
+    switch (knob) {
+    case GGML_BATCH:
+        return value / 2 >= LEAST_BATCH ? value / 2 : value;
+    case GGML_SEQUENCES:
+        return value > 16 ? value / 2 : value - (value > 1);
+    case GGML_CONTEXT:
+        while (step * 64 < value)
+            step *= 2;
+        return value > LEAST_CONTEXT ? (value - 1) / step * step : value;
+    case GGML_CPU_EXPERTS:
+        return value + (run->model->expert_bytes && value < (int64_t)run->model->layers);
+    case GGML_CPU_LAYERS:
+        return value + (value < (int64_t)run->model->layers);
+    default:
+        return 1;
+    }
+}
+
+static bool tighten(const struct ggml_run *run, enum ggml_knob knob, struct ggml_plan *plan)
+{
+    while (!ggml_fits(run, plan)) {
+        int64_t next = harsher(run, plan, knob);
+        if (next == plan->of[knob])
+            return false;
+        plan->of[knob] = next;
+    }
+    return true;
+}
+
+bool ggml_solve(const struct ggml_run *run, enum ggml_knob knob, struct ggml_plan *plan)
+{
+    *plan = run->was;
+    if (!(run->knobs & 1U << knob))
+        return false;
+    if (knob == GGML_Q8_CACHE) /* which only flash attention can read */
+        plan->of[GGML_FLASH] = true;
+    /* A batch that is tightened in vain is a price paid for nothing. */
+    bool solved = tighten(run, knob, plan) || (knob != GGML_BATCH && knob != GGML_CPU_LAYERS &&
+                                               tighten(run, GGML_CONTEXT, plan));
+    if (!solved && knob == GGML_CPU_LAYERS) { /* the compute buffer alone is too large */
+        plan->of[knob] = 0;
+        plan->of[GGML_CONTEXT] = LEAST_CONTEXT;
+        solved = tighten(run, knob, plan);
+    }
+    return solved && ggml_changes(run, plan, knob);
+}
