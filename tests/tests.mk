@@ -89,7 +89,8 @@ endef
 RELEASES := new old
 # The suites that have tests for SGLang, or for accelerate and peft, which are installed with it.
 WITH_SGLANG := run-engines/matrix_test@sglang run-engines/transformers_test@sglang
-$(foreach release,$(RELEASES) sglang,$(eval $(call engine_release,$(release))))
+WITH_GGML := $(foreach suite,matrix_test ggml_test,run-engines/$(suite)@llama-cpp-cuda run-engines/$(suite)@ollama)
+$(foreach release,$(RELEASES) sglang llama-cpp-cuda ollama,$(eval $(call engine_release,$(release))))
 
 .PHONY: test test-engines test-viewers engines pythons lint format
 
@@ -103,12 +104,12 @@ test-viewers: ## Open the page in headless Chromium, and the export in Perfetto'
 pythons: ## Install CPython 3.9 to 3.14 for `make test` (needs micromamba)
 	@scripts/install-pythons
 
-engines: ## Install two vLLM releases, SGLang, transformers and llama.cpp (about 31 GB)
+engines: ## Install two vLLM releases, SGLang, transformers, llama.cpp and Ollama (about 32 GB)
 	@scripts/install-engines
 	@scripts/install-llama-cpp
 
 test-engines: engines ## Run the real engines on the simulated GPU
-	@$(MAKE) $(IN_PARALLEL) $(foreach suite,$(patsubst tests/%,run-%,$(call suites,engines)),$(RELEASES:%=$(suite)@%)) $(WITH_SGLANG)
+	@$(MAKE) $(IN_PARALLEL) $(foreach suite,$(patsubst tests/%,run-%,$(call suites,engines)),$(RELEASES:%=$(suite)@%)) $(WITH_SGLANG) $(WITH_GGML)
 
 # The linters
 

@@ -17,7 +17,8 @@ struct trial {
 static struct result run(const struct trial *trial, const char *environment, const char *arguments)
 {
     const struct scenario *scenario = trial->scenario;
-    const char *command = format_text("python " WORKLOADS "%s", scenario->command);
+    const char *command =
+        format_text("%s" WORKLOADS "%s", is_ggml_release() ? "" : "python ", scenario->command);
     if (scenario->model)
         command = format_text("%s " MODELS "%s --load-format dummy --skip-tokenizer-init %s",
                               trial->way == SERVE    ? WORKLOADS "serve_once"
@@ -29,6 +30,11 @@ static struct result run(const struct trial *trial, const char *environment, con
         scenario->card, format_text("%s %s", command, arguments));
 }
 
+static bool is_degraded(const struct scenario *scenario)
+{
+    return strstr(scenario->verdict, "degraded");
+}
+
 static void check_verdict(const struct scenario *scenario, json_t *json, const char *log)
 {
     assert_contains(log, scenario->evidence);
@@ -38,8 +44,10 @@ static void check_verdict(const struct scenario *scenario, json_t *json, const c
                                     text_at(json, "verdict.culprit_stage")),
                         scenario->verdict);
     assert_int_equal(number_at(json, "verdict.device"), 0);
-    assert_int_equal(count_of(log, "vramtrace: "), 2);
+    assert_int_equal(count_of(log, "vramtrace: "), is_degraded(scenario) ? 0 : 2);
     assert_in_range(json_array_size(at(json, "fixes")), 1, 3);
+    if (is_ggml_release() && !number_at(json, "devices.0.managed_bytes"))
+        assert_buffers_as_logged(json, log);
     if (!scenario->model)
         return;
     assert_accounted_for(json);
@@ -117,6 +125,8 @@ static void check_fix(const struct trial *trial, json_t *fix)
         arguments = format_text("%s %s", arguments, json_string_value(value));
     json_object_foreach (at(fix, "env"), name, value)
         environment = format_text("%s %s=%s", environment, name, json_string_value(value));
+    json_object_foreach (is_release("ollama") ? at(fix, "settings") : NULL, name, value)
+        arguments = format_text("%s %s=%s", arguments, name, json_dumps(value, JSON_ENCODE_ANY));
     if (!*arguments && !*environment) /* for the Python workloads */
         environment = format_text(" SETTINGS='%s'", json_dumps(at(fix, "settings"), JSON_COMPACT));
     print_message("fix:%s%s\n", environment, arguments);
@@ -128,7 +138,8 @@ static void check_fix(const struct trial *trial, json_t *fix)
                                                  : "generated 4 tokens");
     json_t *json = report();
     bool offloads = json_number_value(at(fix, "settings.cpu_offload_gb")) > 0 ||
-                    at(fix, "settings.max_memory.cpu");
+                    at(fix, "settings.max_memory.cpu") ||
+                    strstr(text_at(fix, "cost"), "run on the CPU");
     assert_verdict(json, offloads ? "degraded" : "ok", "null", "null");
     assert_string_equal(text_at(json, "verdict.cause"), offloads ? "offload" : "null");
     assert_int_equal(json_array_size(at(json, "fixes")) > 0, offloads);
@@ -141,9 +152,11 @@ static void is_diagnosed_and_fixed(void **state)
 {
     const struct trial *trial = *state;
     const struct scenario *scenario = trial->scenario;
+    if (is_ggml_release())
+        use_gguf();
     struct result result = run(trial, "", "");
     json_t *json = report(), *fix = first_applicable(at(json, "fixes"));
-    assert_int_not_equal(result.status, 0);
+    assert_int_equal(result.status == 0, is_degraded(scenario));
     check_verdict(scenario, json, result.out);
     check_log_alone(json);
     assert_int_equal(fix == NULL, scenario->needs_person);

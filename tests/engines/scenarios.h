@@ -3,7 +3,7 @@
 #ifndef VT_SCENARIOS_H
 #define VT_SCENARIOS_H
 
-#include "tests/support/engines.h"
+#include "tests/support/ggml.h"
 
 enum way {
     API = 1,   /* through LLM(...), or the workload that the scenario names */
@@ -13,7 +13,7 @@ enum way {
 struct scenario {
     const char *release, *name;
     const char *card;     /* options of `simgpu run` */
-    const char *model;    /* for vLLM or SGLang; without one, the command is a Python workload */
+    const char *model;    /* for vLLM or SGLang; without one, the command is a workload */
     const char *command;  /* words are split at blanks, with no quoting */
     const char *evidence; /* in the engine's output, to show where it really ended */
     const char *verdict;  /* outcome, failed stage, phase, cause, culprit */
@@ -182,6 +182,58 @@ static const struct scenario scenarios[] = {
     {"new", "too_large", "--memory 81920", NULL, "hf_model.py " MODELS "llama-3.1-70b load",
      "in from_config", "oom weights load weights_too_large weights",
      .needs_person = true, .in_subset = API},
+
+    /* llama.cpp, which avoids running out unless -ngl is given. */
+    {LLAMA_CPP, "weights", "--memory 2048", NULL, SERVER "-ngl 99 -c 4096",
+     "unable to allocate CUDA0 buffer", "oom weights load weights_too_large weights", .in_subset = API},
+    {LLAMA_CPP, "kv_cache", "--memory 6144", NULL, SERVER "-ngl 99 -c 65536",
+     "failed to allocate buffer for kv cache", "oom kv_cache kv_init kv_too_large kv_cache",
+     .in_subset = API},
+    {LLAMA_CPP, "whole_context", "--memory 6144", NULL, COMPLETION "-fit off",
+     "failed to allocate buffer for kv cache", "oom kv_cache kv_init kv_too_large kv_cache"},
+    {LLAMA_CPP, "compute", "--memory 6144", NULL, COMPLETION "-ngl 99 -c 8192 -b 8192 -ub 8192",
+     "failed to allocate compute", "oom activations load activation_spike activations",
+     .in_subset = API},
+    {LLAMA_CPP, "no_flash", "--memory 6144", NULL, COMPLETION "-ngl 99 -c 24576 -fa off",
+     "failed to allocate compute", "oom activations load activation_spike activations"},
+    {LLAMA_CPP, "placed_layers", "--memory 2700", NULL, COMPLETION "-ngl 99 -c 1024",
+     "failed to allocate compute", "oom activations load no_headroom weights"},
+    {LLAMA_CPP, "scratch", "--memory 3600", NULL, COMPLETION "-ngl 99 -c 8192",
+     "cuMemCreate", "oom workspace serve no_headroom kv_cache", .in_subset = API},
+    {LLAMA_CPP, "tensor_split", "--gpus 2 --memory 2560", NULL, COMPLETION "-ngl 99 -c 4096 -ts 9,1",
+     "failed to allocate buffer for kv cache", "oom kv_cache kv_init imbalance weights",
+     .in_subset = API},
+    {LLAMA_CPP, "neighbour", "--memory 8192 --neighbour 4096", NULL, COMPLETION "-ngl 99 -c 32768",
+     "failed to allocate buffer for kv cache", "oom kv_cache kv_init other_process null"},
+    {LLAMA_CPP, "fitted", "--memory 6144", NULL, SERVER "-c 32768",
+     "offloaded 22/29 layers", "degraded null null offload kv_cache", .in_subset = API},
+    {LLAMA_CPP, "few_layers", "--memory 6144", NULL, COMPLETION "-ngl 20 -c 4096",
+     "offloaded 20/29 layers", "degraded null null offload weights"},
+    {LLAMA_CPP, "wsl2", "--memory 6144 --platform wsl2", NULL, COMPLETION "-ngl 99 -c 49152",
+     "offloaded 29/29 layers", "degraded null null spill kv_cache"},
+    {LLAMA_CPP, "managed", "--memory 6144", NULL, COMPLETION "-ngl 99 -c 49152",
+     "offloaded 29/29 layers", "degraded null null spill null", "GGML_CUDA_ENABLE_UNIFIED_MEMORY=1"},
+
+    /* Ollama, which does so unless num_gpu is given. It runs llama.cpp, or its own engine. */
+    {"ollama", "weights", "--memory 2304", NULL, OLLAMA "num_gpu=99",
+     "unable to allocate CUDA0 buffer", "oom weights load weights_too_large weights", .in_subset = API},
+    {"ollama", "kv_cache", "--memory 6144", NULL, OLLAMA "num_gpu=99 num_ctx=65536",
+     "failed to allocate buffer for kv cache", "oom kv_cache kv_init kv_too_large kv_cache",
+     .in_subset = API},
+    {"ollama", "go_kv_cache", "--memory 6144", NULL, OLLAMA "num_gpu=99 num_ctx=65536",
+     "memory layout cannot be allocated", "oom kv_cache unknown kv_too_large kv_cache",
+     GO_ENGINE " OLLAMA_FLASH_ATTENTION=1"},
+    {"ollama", "go_compute", "--memory 6144", NULL, OLLAMA "num_gpu=99 num_ctx=24576",
+     "memory layout cannot be allocated", "oom activations unknown activation_spike activations",
+     GO_ENGINE, .in_subset = API},
+    {"ollama", "long_context", "--memory 6144", NULL, OLLAMA "num_ctx=32768",
+     "offloaded 18/29 layers", "degraded null null offload kv_cache", .in_subset = API},
+    {"ollama", "go_long_context", "--memory 6144", NULL, OLLAMA "num_ctx=32768",
+     "offloading output layer to CPU", "degraded null null offload kv_cache", GO_ENGINE},
+    {"ollama", "parallel", "--memory 6144", NULL, OLLAMA,
+     "offloaded 18/29 layers", "degraded null null offload kv_cache", "OLLAMA_NUM_PARALLEL=8"},
+    {"ollama", "few_layers", "--memory 6144", NULL, OLLAMA "num_gpu=20",
+     "offloaded 20/29 layers", "degraded null null offload weights"},
 };
 /* clang-format on */
 

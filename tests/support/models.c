@@ -10,7 +10,7 @@
 #define MAX_TENSORS 512
 #define GGUF_ALIGNMENT 32
 
-enum { GGUF_UINT32 = 4, GGUF_FLOAT32 = 6, GGUF_STRING = 8, GGUF_ARRAY = 9 };
+enum { GGUF_UINT32 = 4, GGUF_INT32 = 5, GGUF_FLOAT32 = 6, GGUF_STRING = 8, GGUF_ARRAY = 9 };
 
 static const struct type {
     const char *name;
@@ -110,10 +110,32 @@ void write_safetensors(const char *path, const char *list)
     close_with_hole(file, (uint64_t)offset);
 }
 
+/* One of the three arrays of a SentencePiece vocabulary that spells any text byte by byte. */
+static void put_vocabulary(FILE *file, const char *key, unsigned count)
+{
+    enum { NORMAL_TOKEN = 1, BYTE_TOKEN = 6, FIRST_BYTE = 3 };
+    bool texts = strstr(key, ".tokens"), kinds = strstr(key, ".token_type");
+    put(file, GGUF_ARRAY, 4);
+    put(file, texts ? GGUF_STRING : kinds ? GGUF_INT32 : GGUF_FLOAT32, 4);
+    put(file, count, 8);
+    for (unsigned id = 0; id < count; id++) {
+        bool is_byte = id - FIRST_BYTE < 256;
+        char text[16];
+        snprintf(text, sizeof text, is_byte ? "<0x%02X>" : "t%u", is_byte ? id - FIRST_BYTE : id);
+        if (texts)
+            put_text(file, text);
+        else
+            put(file, !kinds ? 0 : is_byte ? BYTE_TOKEN : NORMAL_TOKEN, 4);
+    }
+}
+
 static void put_key(FILE *file, char *value)
 {
-    put_text(file, strsep(&value, "="));
-    if (!isdigit((unsigned char)*value)) {
+    const char *key = strsep(&value, "=");
+    put_text(file, key);
+    if (*value == '*') {
+        put_vocabulary(file, key, (unsigned)atoi(value + 1));
+    } else if (!isdigit((unsigned char)*value)) {
         put(file, GGUF_STRING, 4);
         put_text(file, value);
     } else if (strchr(value, '.')) {

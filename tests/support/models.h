@@ -26,6 +26,7 @@ void write_config(const char *folder, const char *fields);
 void write_safetensors(const char *path, const char *tensors);
 
 /* `keys` is a list of KEY=VALUE: text, a whole number, a real number, or whole numbers with commas.
+ * For tokenizer.ggml.tokens, token_type and scores, *N stands for a vocabulary of N tokens.
  * A tensor with # in its name is repeated for each of `layers`. */
 void write_gguf(const char *path, const char *keys, const char *tensors, unsigned layers);
 
