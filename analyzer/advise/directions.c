@@ -222,7 +222,9 @@ static void add_fix(struct report *report, const struct direction *direction)
 
 bool give_directions(struct report *report)
 {
-    if (!report->log && report->degraded.kind != DEGRADED_PREEMPTION)
+    bool unsized_gguf = !report->model && (report_setting(&report->versions, "llama.cpp") ||
+                                           report_setting(&report->versions, "ollama"));
+    if (!report->log && !unsized_gguf && report->degraded.kind != DEGRADED_PREEMPTION)
         return false;
     enum place place = place_of(report);
     size_t before = report->fixes.count;
@@ -235,7 +237,10 @@ bool give_directions(struct report *report)
     }
     if (report->fixes.count > before)
         strings_add_once(&report->limits,
-                         "The fixes are steps in the right direction; a log cannot "
-                         "show that they go far enough.");
+                         arena_format("The fixes are steps in the right direction; %s cannot show "
+                                      "that they go far enough.",
+                                      unsized_gguf && !report->log
+                                          ? "without the model's size a trace"
+                                          : "a log"));
     return report->fixes.count > before;
 }

@@ -53,8 +53,6 @@ struct ggml_front {
     void (*spell)(const struct ggml_run *run, const struct ggml_plan *plan, struct report_fix *fix);
     /* Why layers are on the CPU. */
     const char *(*why_offloaded)(const struct ggml_run *run);
-    /* Without the model's dimensions: what shrinks weights, the cache and the compute buffer. */
-    const char *for_weights, *for_cache, *for_compute;
 };
 
 extern const struct ggml_front ollama_front, lm_studio_front, llama_cpp_front;

@@ -20,11 +20,9 @@ void ggml_say(struct report_fix *fix, const char *words)
 static bool assess(struct report *report, struct needs *needs)
 {
     struct ggml_run run;
-    if (!ggml_read_run(report, &run))
+    if (!ggml_read_run(report, &run) || !run.model)
         return false;
     any_program_assess(report, needs);
-    if (!run.model)
-        return true;
     struct ggml_plan usual = run.was;
     usual.of[GGML_FLASH] = true;
     usual.of[GGML_BATCH] = USUAL_BATCH;
@@ -123,34 +121,17 @@ static bool add_fixes(struct report *report, const struct ggml_run *run, int end
     return report->fixes.count > before;
 }
 
-static void add_fix_in_words(struct report *report, const struct ggml_front *front)
-{
-    const struct report_verdict *verdict = &report->verdict;
-    struct report_fix fix = {front->for_compute, "long prompts take more steps", .frees = UNKNOWN};
-    if (verdict->culprit == VT_STAGE_KV_CACHE || verdict->culprit == VT_STAGE_HYBRID_STATE)
-        fix = (struct report_fix){front->for_cache, "long requests", .frees = UNKNOWN};
-    else if (verdict->culprit == VT_STAGE_WEIGHTS)
-        fix = (struct report_fix){front->for_weights, "speed, or accuracy", .frees = UNKNOWN};
-    else if (verdict->culprit != VT_STAGE_ACTIVATIONS && verdict->culprit != VT_STAGE_WORKSPACE)
-        return;
-    *LIST_ADD(report->fixes) = fix;
-}
-
 static bool prescribe(struct report *report)
 {
     struct ggml_run run;
-    if (!ggml_read_run(report, &run))
-        return false;
-    if (!run.model || !add_fixes(report, &run, GGML_KNOBS))
-        add_fix_in_words(report, run.front);
-    return report->fixes.count;
+    return ggml_read_run(report, &run) && run.model && add_fixes(report, &run, GGML_KNOBS);
 }
 
 /* The input embeddings always stay on the CPU, and the model's size leaves them out. */
 static bool find_offload(struct report *report)
 {
     struct ggml_run run;
-    if (!ggml_read_run(report, &run) || !ggml_on_cards(report, VT_STAGE_ACTIVATIONS))
+    if (report->log || !ggml_read_run(report, &run) || !ggml_on_cards(report, VT_STAGE_ACTIVATIONS))
         return false;
     if (!run.model) {
         strings_add_once(&report->limits, "The model's size is unknown, so layers that run on the "
@@ -180,13 +161,8 @@ static bool find_offload(struct report *report)
 static bool bring_back(struct report *report)
 {
     struct ggml_run run;
-    if (!ggml_read_run(report, &run))
+    if (!ggml_read_run(report, &run) || !run.model)
         return false;
-    if (!run.model) {
-        *LIST_ADD(report->fixes) =
-            (struct report_fix){run.front->for_cache, "long requests", .frees = UNKNOWN};
-        return false;
-    }
     struct ggml_run alone = run;
     alone.room += bytes_or_zero(report->devices.items->other_processes);
     bool fits = ggml_fits(&run, &run.was);

@@ -148,7 +148,4 @@ const struct ggml_front llama_cpp_front = {
     .read = read_settings,
     .spell = spell,
     .why_offloaded = why_offloaded,
-    .for_weights = "Lower -ngl (n_gpu_layers), or use a smaller quantization of the model",
-    .for_cache = "Lower -c (n_ctx), or quantize the cache with -ctk q8_0 -ctv q8_0",
-    .for_compute = "Lower -ub (n_ubatch), and turn flash attention on with -fa on",
 };

@@ -24,13 +24,8 @@ static const char *why_offloaded(const struct ggml_run *run)
 }
 
 const struct ggml_front lm_studio_front = {
-    .name = "lmstudio",
+    .name = "lm_studio",
     .read = read_settings,
     .spell = spell,
     .why_offloaded = why_offloaded,
-    .for_weights = "Lower the share of layers in `lms load --gpu`, or use a smaller quantization",
-    .for_cache = "Lower `lms load --context-length`; --estimate-only shows what a value needs",
-    .for_compute =
-        "Lower the evaluation batch size and turn on flash attention in the model's load "
-        "settings, or lower `lms load --context-length`",
 };

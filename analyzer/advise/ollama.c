@@ -89,10 +89,4 @@ const struct ggml_front ollama_front = {
     .read = read_settings,
     .spell = spell,
     .why_offloaded = why_offloaded,
-    .for_weights = "Set num_gpu to -1, so that Ollama places the layers, or pull a smaller "
-                   "quantization of the model",
-    .for_cache = "Lower num_ctx (or OLLAMA_CONTEXT_LENGTH) or OLLAMA_NUM_PARALLEL, or set "
-                 "OLLAMA_KV_CACHE_TYPE=q8_0 with OLLAMA_FLASH_ATTENTION=1",
-    .for_compute = "Lower num_batch, set OLLAMA_FLASH_ATTENTION=1, or keep more bytes free with "
-                   "OLLAMA_GPU_OVERHEAD",
 };

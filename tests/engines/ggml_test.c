@@ -94,7 +94,7 @@ static void an_unknown_model_gets_flags_without_values(void **state)
     json_t *json = report();
     assert_verdict(json, "oom", "weights", "load");
     assert_true(json_is_null(at(json, "model")));
-    assert_contains(text_at(json, "fixes.0.summary"), "Lower -ngl");
+    assert_contains(text_at(json, "fixes.0.summary"), "Lower --n-gpu-layers");
 }
 
 /* LM Studio itself is not run: this is llama.cpp in the folder where LM Studio keeps it. */
