@@ -16,7 +16,7 @@ RULES := $(sort $(wildcard common/rules/*.rules))
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$1)
 COMMON_OBJECTS := $(call objects,$(COMMON_SOURCES) builtin_rules.c)
-ANALYZER_LIBS := -lzstd -lz -lpcre2-8 -ljansson -lelf -liberty -lutil -lm
+ANALYZER_LIBS := -lzstd -lz -lpcre2-8 -ljansson -lelf -liberty -lutil -lzip -lm
 
 .PHONY: all help setup install uninstall clean
 .DELETE_ON_ERROR:

@@ -84,6 +84,10 @@ struct report_process {
     struct vt_host memory;
     int64_t visible_gpus;             /* 0 if unknown */
     enum vt_stage profile_peak_stage; /* what was being allocated at the profile run's peak */
+
+    /* What the verdict rests on, and so what a thinned trace must keep. */
+    uint64_t startup_events, stop_position;
+    LIST(uint64_t) look_positions;
 };
 
 struct report_site {

@@ -46,7 +46,10 @@ struct vt_event {
         uint64_t field[VT_MAX_FIELDS];
         uint64_t id; /* VT_STRING, VT_THREAD, VT_FREE */
         uint64_t time_us;
-        uint64_t events; /* VT_CHECKPOINT: how many came before it */
+        uint64_t events; /* VT_CHECKPOINT: how many came before it; VT_OMITTED: were left out */
+        struct {
+            uint64_t events, after_gap; /* only a packed trace has to say where its gaps are */
+        } checkpoint;
         struct vt_tensor tensor;
         struct vt_block block;
         struct vt_mapping mapping;

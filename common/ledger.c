@@ -131,6 +131,14 @@ static bool apply_change(struct vt_ledger *ledger, const struct vt_event *event)
         if ((mapping = vt_map_find(&ledger->mappings, event->mapping.address)))
             vt_map_remove(&ledger->mappings, mapping);
         return true;
+    case VT_PEAK:
+        if (event->peak.device < VT_MAX_DEVICES && event->peak.phase < VT_PHASES)
+            raise_peak(ledger, event->peak.device, event->peak.phase,
+                       (struct vt_usage){event->peak.driver_bytes, event->peak.tensor_bytes});
+        return true;
+    case VT_OMITTED:
+        ledger->events += (uint32_t)event->events;
+        return true;
     default:
         return true;
     }
@@ -141,10 +149,6 @@ bool vt_ledger_restore(struct vt_ledger *ledger, const struct vt_event *event)
     if (event->kind == VT_CHECKPOINT) {
         vt_ledger_clear(ledger);
         ledger->events = event->events;
-    } else if (event->kind == VT_PEAK && event->peak.device < VT_MAX_DEVICES &&
-               event->peak.phase < VT_PHASES) {
-        raise_peak(ledger, event->peak.device, event->peak.phase,
-                   (struct vt_usage){event->peak.driver_bytes, event->peak.tensor_bytes});
     }
     return apply_change(ledger, event);
 }

@@ -40,6 +40,17 @@ int cli_finish(void)
     return 0;
 }
 
+bool cli_attempt(const char *value, size_t *attempt)
+{
+    char *end = "";
+    long number = value ? strtol(value, &end, 10) : 0;
+    bool valid = !value || (!*end && number >= 1);
+    if (!valid)
+        cli_error("--attempt takes a number from 1, not '%s'", printable(value));
+    *attempt = (size_t)number;
+    return valid;
+}
+
 static int dimension(const char *variable, int measured)
 {
     const char *text = getenv(variable);

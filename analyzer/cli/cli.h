@@ -27,7 +27,7 @@ struct cli_command {
 };
 
 extern const struct cli_command diff_command, fit_command, report_command, run_command;
-extern const struct cli_command export_command, watch_command;
+extern const struct cli_command export_command, pack_command, watch_command;
 
 /* Parses `argv`, which starts at the command's name, and runs it. */
 int cli_dispatch(const struct cli_command *command, int argc, char **argv);
@@ -39,6 +39,9 @@ int cli_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 bool cli_wants_json(const char *format, bool *json);
 /* The exit status of a command that has printed its answer. */
 int cli_finish(void);
+
+/* The value of --attempt, or 0 without one. False, after an error message, if it is no number. */
+bool cli_attempt(const char *value, size_t *attempt);
 
 /* What suits the terminal behind `out`, the locale and the environment. */
 struct render_options cli_render_options(FILE *out, bool verbose);

@@ -5,8 +5,9 @@
 
 #define VERSION "0.1.0"
 
-static const struct cli_command *const commands[] = {
-    &run_command, &report_command, &watch_command, &diff_command, &fit_command, &export_command};
+static const struct cli_command *const commands[] = {&run_command,   &report_command, &pack_command,
+                                                     &watch_command, &diff_command,   &fit_command,
+                                                     &export_command};
 
 static void print_usage(FILE *out)
 {

@@ -16,6 +16,7 @@
 static const struct cli_format formats[] = {
     {"text", render_text, DEPTH_OUTLINE},
     {"json", render_json, DEPTH_VERDICT},
+    {"markdown", render_markdown, DEPTH_VERDICT},
     {"html", render_html, DEPTH_FULL},
     {0},
 };
@@ -79,14 +80,13 @@ int cli_report(const struct cli_format *known, const char *const *values, char *
     for (int i = 0; values[OUTPUT] && i < count; i++)
         if (is_same_file(values[OUTPUT], paths[i]))
             return cli_error("will not write a report over its input: %s", printable(paths[i]));
-    char *end = "";
-    long attempt = values[ATTEMPT] ? strtol(values[ATTEMPT], &end, 10) : 0;
-    if (values[ATTEMPT] && (*end || attempt < 1))
-        return cli_error("--attempt takes a number from 1, not '%s'", printable(values[ATTEMPT]));
+    size_t attempt;
+    if (!cli_attempt(values[ATTEMPT], &attempt))
+        return EXIT_TROUBLE;
 
     struct report report;
     const char *problem = rules_choose(values[RULES]);
-    if (problem || (problem = read_report(paths, count, (size_t)attempt, format, &report)))
+    if (problem || (problem = read_report(paths, count, attempt, format, &report)))
         return cli_error("%s", problem);
     if (report.log && known != formats)
         return cli_error("%s: only a trace can be exported", report.run);
@@ -105,13 +105,13 @@ const struct cli_command report_command = {
     .name = "report",
     .operands = "[PATH...]",
     .summary = "Say how a run ended, and where the GPU's memory was.",
-    .details = "PATH is a directory of runs, a run's folder, a .vrt file, an engine's log, or -\n"
-               "for a log on standard input. Several are merged.\n"
+    .details = "PATH is a directory of runs, a run's folder, a .vrt file, a bundle, an engine's\n"
+               "log, or - for a log on standard input. Several are merged.\n"
                "The default is $VRAMTRACE_DIR, or ./vramtrace-runs.\n"
                "Exit status: 0 if there is a report, whatever it says; 2 if there is none.",
     .options =
         {
-            [FORMAT] = {"format", 0, "FORMAT", "text (the default), json or html"},
+            [FORMAT] = {"format", 0, "FORMAT", "text (the default), json, markdown or html"},
             [OUTPUT] = {"output", 'o', "FILE", "write to FILE instead of standard output"},
             [VERBOSE] = {"verbose", 'v', NULL, "show the whole stack, every GPU and every process"},
             [CHECK] = {"check", 0, NULL, "exit with status 1 unless the outcome is ok"},

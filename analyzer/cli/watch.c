@@ -49,7 +49,7 @@ static bool goes_on(struct watch *watch, const struct attempt *attempt)
 {
     bool running = false, used_gpu = false, uses_gpu = false;
     LIST_EACH (attempt->traces, trace) {
-        running |= trace->running;
+        running |= trace->running && !(trace->header.flags & VT_HEADER_PACKED);
         used_gpu |= trace_used_gpu(trace);
         uses_gpu |= trace->running && trace_used_gpu(trace);
     }

@@ -48,7 +48,7 @@ struct site_total {
 
 /* The culprit's holdings at one point of the replay. */
 struct look {
-    uint64_t events, time_us;
+    uint64_t events, time_us, position;
     struct vt_map sites; /* struct site_total */
 };
 

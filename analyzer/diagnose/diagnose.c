@@ -67,7 +67,11 @@ static void report_process(const struct case_file *file, const struct member *me
         .memory = process->host,
         .visible_gpus = process->visible_gpus,
         .profile_peak_stage = member->fate.profile_peak_stage,
+        .startup_events = member->fate.ready_events,
+        .stop_position = process->position,
     };
+    for (size_t i = 0; member == file->culprit && i < file->looks.count; i++)
+        *LIST_ADD(out->look_positions) = file->looks.items[i].position;
     for (int ordinal = 0; !member->gone && ordinal < VT_MAX_DEVICES; ordinal++)
         out->traced += process->ledger.usage[ordinal].driver_bytes;
 }

@@ -29,7 +29,7 @@ static void take_look(struct case_file *file)
 {
     const struct process *process = &file->culprit->process;
     struct look *look = LIST_ADD(file->looks);
-    *look = (struct look){process->ledger.events, process->time_us,
+    *look = (struct look){process->ledger.events, process->time_us, process->position,
                           .sites = VT_MAP_OF(struct site_total)};
     case_tally_sites(file->culprit, &look->sites);
 }
@@ -38,7 +38,7 @@ void case_watch_growth(struct case_file *file)
 {
     uint64_t events = file->culprit->process.ledger.events,
              ready = file->culprit->fate.ready_events;
-    if (events < ready || events < file->next_look)
+    if (events < ready || events < file->next_look || file->culprit->process.in_checkpoint)
         return;
     file->next_look = UINT64_MAX;
     if (failing_card(file) < 0 || events >= file->incident->events)

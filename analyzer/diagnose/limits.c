@@ -66,6 +66,9 @@ static void add_process_limits(const struct member *member, struct strings *limi
     if (member->fate.wrapped)
         strings_add_once(limits, "The trace reached VRAMTRACE_MAX_MB, so the middle of the run is "
                                  "gone; the ledger is still exact.");
+    if (process->trace.header.flags & VT_HEADER_THINNED)
+        strings_add_once(limits, "The trace was thinned to fit a bundle: short-lived allocations "
+                                 "after start-up are left out; the ledger is still exact.");
 }
 
 static void add_device_limits(const struct card *card, const struct report_device *device,

@@ -124,6 +124,10 @@ static int by_bytes(const void *a, const void *b)
 {
     const struct site_total *left = a, *right = b;
     int order = COMPARE(right->site.bytes, left->site.bytes);
+    if (!order) /* before the key, which changes with the paths when a run is packed */
+        order = COMPARE(left->frame->position, right->frame->position);
+    if (!order)
+        order = COMPARE(left->site.stage, right->site.stage);
     return order ? order : COMPARE(left->key, right->key);
 }
 

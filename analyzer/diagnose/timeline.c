@@ -172,7 +172,7 @@ static void scout(struct case_file *file, struct member *member, const struct vt
     timeline->now_us = clamp(since_us, timeline->now_us, timeline->last_us);
     if (timeline->first_us > timeline->now_us)
         timeline->first_us = timeline->now_us;
-    if (process->ledger.events > tenant->events + 1 && tenant->events)
+    if (process->ledger.events > tenant->events + 1 && tenant->events && event->kind != VT_OMITTED)
         *LIST_ADD(timeline->gaps) = (struct report_span){tenant->time_us, timeline->now_us, 0};
     tenant->events = process->ledger.events;
     tenant->time_us = timeline->now_us;

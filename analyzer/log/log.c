@@ -8,6 +8,7 @@
 #include "analyzer/log/matcher.h"
 #include "analyzer/log/parts.h"
 #include "analyzer/log/scan.h"
+#include "analyzer/read/bundle.h"
 #include "analyzer/read/symbols.h"
 #include "analyzer/rules.h"
 #include "analyzer/words.h"
@@ -29,7 +30,7 @@ bool path_is_log(const char *path)
     bool is_trace = file && fread(start, sizeof start - 1, 1, file) && strcmp(start, VT_MAGIC) == 0;
     if (file)
         fclose(file);
-    return !is_trace;
+    return !is_trace && !is_bundle(path);
 }
 
 static void report_entries(const struct log_attempt *attempt, struct report *report)

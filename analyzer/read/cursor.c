@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "analyzer/memory.h"
@@ -10,7 +11,11 @@
 /* The file is opened for each read, so that a run may have more traces than we have descriptors. */
 static bool read_at(const struct cursor *cursor, uint64_t offset, void *buffer, size_t bytes)
 {
-    int fd = open(cursor->trace->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const struct trace *trace = cursor->trace;
+    if (trace->contents)
+        return offset + bytes <= trace->file_bytes &&
+               memcpy(buffer, trace->contents + offset, bytes);
+    int fd = open(trace->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return false;
     bool whole = pread(fd, buffer, bytes, (off_t)offset) == (ssize_t)bytes;
@@ -54,6 +59,9 @@ void cursor_open(struct cursor *cursor, const struct trace *trace)
         .records = malloc(header->tail_bytes + 1),
         .sealed = malloc(ZSTD_compressBound(header->tail_bytes)),
         .zstd = ZSTD_createDCtx(),
+        .wrapped = header->flags & VT_HEADER_WRAPPED,
+        .damaged = header->flags & VT_HEADER_DAMAGED,
+        .lost_end = header->flags & VT_HEADER_LOST_END,
     };
     if (!cursor->records || !cursor->sealed || !cursor->zstd)
         out_of_memory();
@@ -197,4 +205,16 @@ bool cursor_next(struct cursor *cursor, struct vt_event *event)
             advance(cursor);
     }
     return false;
+}
+
+uint64_t cursor_measure(const struct trace *trace, uint64_t enough)
+{
+    struct cursor cursor;
+    uint64_t bytes = 0;
+    for (cursor_open(&cursor, trace); !cursor.finished && bytes <= enough; advance(&cursor)) {
+        bytes += (uint64_t)(cursor.decoder.end - cursor.decoder.next);
+        cursor.decoder.next = cursor.decoder.end;
+    }
+    cursor_close(&cursor);
+    return bytes;
 }

@@ -40,4 +40,7 @@ void cursor_resume(struct cursor *cursor);
 void cursor_reject(struct cursor *cursor);
 void cursor_close(struct cursor *cursor);
 
+/* The size of a loaded trace's records once decompressed. Stops counting beyond `enough`. */
+uint64_t cursor_measure(const struct trace *trace, uint64_t enough);
+
 #endif

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analyzer/read/bundle.h"
 #include "analyzer/words.h"
 #include "common/places.h"
 
@@ -28,6 +29,14 @@ static bool is_same_process(const struct trace *a, const struct trace *b)
            strcmp(a->host, b->host) == 0;
 }
 
+static void add_once(struct search *search, const struct trace *trace, const char *family)
+{
+    LIST_EACH (search->traces, known)
+        if (is_same_process(&known->trace, trace))
+            return; /* named twice, or copied */
+    *LIST_ADD(search->traces) = (struct found_trace){*trace, family};
+}
+
 static const char *add_trace(struct search *search, const char *path, const char *run,
                              const char *family)
 {
@@ -40,10 +49,19 @@ static const char *add_trace(struct search *search, const char *path, const char
         return NULL;
     if (trace_is_runner(&trace)) /* each model that is loaded is an attempt of its own */
         family = path;
-    LIST_EACH (search->traces, known)
-        if (is_same_process(&known->trace, &trace))
-            return NULL; /* named twice, or copied */
-    *LIST_ADD(search->traces) = (struct found_trace){trace, family};
+    add_once(search, &trace, family);
+    return NULL;
+}
+
+/* Every bundle calls its first host host1, so two bundles are never parts of one run. */
+static const char *add_bundle(struct search *search, const char *path)
+{
+    struct bundle bundle;
+    const char *problem = bundle_open(&bundle, path);
+    if (problem)
+        return printable(arena_format("%s: %s", path, problem));
+    LIST_EACH (bundle.traces, trace)
+        add_once(search, trace, path);
     return NULL;
 }
 
@@ -74,7 +92,7 @@ static const char *add_path(struct search *search, const char *path)
     struct strings others = {0};
     int error = add_run(search, path, "", &others);
     if (error == ENOTDIR)
-        return add_trace(search, path, path, "");
+        return is_bundle(path) ? add_bundle(search, path) : add_trace(search, path, path, "");
     if (error)
         return printable(arena_format("%s: %s", path, strerror(error)));
     LIST_EACH (others, folder)

@@ -16,8 +16,9 @@ struct discovery {
     struct strings warnings;       /* files that had to be left out */
 };
 
-/* Each path is a trace, a run or a directory of runs; several are read as parts of the same runs.
- * With none, looks where the shim writes by default. Returns NULL, or a one-line error. */
+/* Each path is a trace, a run, a directory of runs or a bundle; several are read as parts of the
+ * same runs. With none, looks where the shim writes by default. Returns NULL, or a one-line error.
+ */
 const char *discover(struct discovery *found, const char *const *paths, size_t count);
 
 /* About how many bytes one reading of its traces decompresses. */

@@ -8,7 +8,8 @@
 const char *process_open(struct process *process, const struct trace *trace,
                          const struct vt_rules *rules)
 {
-    *process = (struct process){.trace = *trace, .stacks = {.rules = rules, .namer = symbols_name}};
+    *process = (struct process){.trace = *trace, .stacks = {.rules = rules}};
+    process->stacks.namer = trace->header.flags & VT_HEADER_PACKED ? NULL : symbols_name;
     vt_ledger_init(&process->ledger, &process->stacks);
     const char *problem = trace_load(&process->trace);
     if (!problem)
@@ -131,7 +132,7 @@ static enum verdict take(struct process *process, const struct vt_event *event)
     case VT_CHECKPOINT:
         /* Without a gap we already know all it says; and a kill may have left it unfinished. */
         process->in_checkpoint = true;
-        process->restoring = process->cursor.after_gap;
+        process->restoring = process->cursor.after_gap || event->checkpoint.after_gap;
         process->cursor.after_gap = false;
         break;
     case VT_TENSOR_FREE: {
@@ -153,16 +154,23 @@ static enum verdict take(struct process *process, const struct vt_event *event)
                                                                                    : NONSENSE;
 }
 
-bool process_next(struct process *process, struct vt_event *event)
+bool process_next_record(struct process *process, struct vt_event *event)
 {
     while (cursor_next(&process->cursor, event)) {
         enum verdict verdict = take(process, event);
-        if (verdict == RETURNED) {
-            process->position++;
+        process->position += verdict == RETURNED;
+        if (verdict != NONSENSE)
             return true;
-        }
-        if (verdict == NONSENSE)
-            cursor_reject(&process->cursor);
+        cursor_reject(&process->cursor);
     }
+    return false;
+}
+
+bool process_next(struct process *process, struct vt_event *event)
+{
+    uint64_t before = process->position;
+    while (process_next_record(process, event))
+        if (process->position != before)
+            return true;
     return false;
 }

@@ -42,6 +42,8 @@ const char *process_open(struct process *process, const struct trace *trace,
                          const struct vt_rules *rules);
 /* Applies and returns the next event or tick. Definitions, facts and checkpoints are absorbed. */
 bool process_next(struct process *process, struct vt_event *event);
+/* The same, but it returns those too. */
+bool process_next_record(struct process *process, struct vt_event *event);
 void process_rewind(struct process *process);
 /* After the last event: takes in what the process has written since. */
 void process_resume(struct process *process);

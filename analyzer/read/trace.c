@@ -30,6 +30,14 @@ static const char *check_header(const struct vt_header *header, size_t bytes)
     return NULL;
 }
 
+static void take_header(struct trace *trace)
+{
+    trace->running |= (trace->header.flags & VT_HEADER_RUNNING) != 0;
+    trace->running &= trace->header.end == VT_END_NONE;
+    trace->header.host[sizeof trace->header.host - 1] = '\0';
+    trace->host = printable(trace->header.host);
+}
+
 static const char *read_header(struct trace *trace, int fd)
 {
     struct stat status;
@@ -43,11 +51,18 @@ static const char *read_header(struct trace *trace, int fd)
     trace->running = flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     ssize_t bytes = pread(fd, &trace->header, sizeof trace->header, 0);
     const char *problem = bytes < 0 ? strerror(errno) : check_header(&trace->header, (size_t)bytes);
-    trace->running &= trace->header.end == VT_END_NONE;
     trace->file_bytes = (uint64_t)status.st_size;
-    trace->header.host[sizeof trace->header.host - 1] = '\0';
-    trace->host = printable(trace->header.host);
+    take_header(trace);
     return problem;
+}
+
+static void take_tail(struct trace *trace, const uint8_t *tail, uint64_t bytes_at_hand)
+{
+    uint32_t length = (uint32_t)trace->header.tail_state;
+    trace->tail = tail;
+    trace->tail_sequence = (uint32_t)(trace->header.tail_state >> 32);
+    trace->tail_is_cut = bytes_at_hand < length;
+    trace->tail_length = trace->tail_is_cut ? (uint32_t)bytes_at_hand : length;
 }
 
 static const char *read_tail(struct trace *trace, int fd)
@@ -57,10 +72,7 @@ static const char *read_tail(struct trace *trace, int fd)
     ssize_t bytes = pread(fd, tail, length, VT_HEADER_BYTES);
     if (bytes < 0)
         return strerror(errno);
-    trace->tail = tail;
-    trace->tail_sequence = (uint32_t)(trace->header.tail_state >> 32);
-    trace->tail_length = (uint32_t)bytes;
-    trace->tail_is_cut = trace->tail_length < length;
+    take_tail(trace, tail, (uint64_t)bytes);
     return NULL;
 }
 
@@ -93,9 +105,22 @@ const char *trace_open(struct trace *trace, const char *path)
     return read_file(trace, false);
 }
 
+const char *trace_open_member(struct trace *trace, const char *label, const uint8_t *contents,
+                              size_t bytes)
+{
+    *trace = (struct trace){.path = label, .run = label, .contents = contents, .file_bytes = bytes};
+    memcpy(&trace->header, contents, bytes < sizeof trace->header ? bytes : sizeof trace->header);
+    const char *problem = check_header(&trace->header, bytes);
+    trace->header.flags |= VT_HEADER_PACKED; /* whatever it claims */
+    take_header(trace);
+    if (bytes > VT_HEADER_BYTES)
+        take_tail(trace, contents + VT_HEADER_BYTES, bytes - VT_HEADER_BYTES);
+    return problem;
+}
+
 const char *trace_load(struct trace *trace)
 {
-    const char *problem = read_file(trace, true);
+    const char *problem = trace->contents ? NULL : read_file(trace, true);
     if (!problem && trace->file_bytes <= VT_HEADER_BYTES)
         return "the trace is truncated before its first record";
     return problem;

@@ -3,6 +3,7 @@
 #define VT_TRACE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "vramtrace/format.h"
@@ -11,6 +12,7 @@ struct trace {
     const char *path;
     const char *run; /* the folder it was found in */
     const char *host;
+    const uint8_t *contents; /* of a bundle's member, whose path is only a label; otherwise NULL */
     struct vt_header header;
     bool running;
     uint64_t file_bytes;
@@ -22,6 +24,9 @@ struct trace {
 
 /* Reads the header. Returns NULL, or what is wrong with the file in a few words. */
 const char *trace_open(struct trace *trace, const char *path);
+/* The same for a trace that is in memory. */
+const char *trace_open_member(struct trace *trace, const char *label, const uint8_t *contents,
+                              size_t bytes);
 /* Reads the header again together with the tail, consistently even while the writer runs. */
 const char *trace_load(struct trace *trace);
 

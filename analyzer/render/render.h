@@ -15,6 +15,7 @@ struct render_options {
 typedef void renderer(const struct report *report, struct render_options options, FILE *out);
 
 renderer render_text;
+renderer render_markdown;
 renderer render_json;
 renderer render_html;
 renderer render_perfetto;
@@ -37,6 +38,10 @@ void render_diff_json(const struct diff *diff, FILE *out);
 /* The verdict in one sentence, and the evidence for it in one or two more (or NULL). */
 const char *summary_headline(const struct report *report);
 const char *summary_evidence(const struct report *report);
+/* The cause with the shortfall, what a fix frees and costs, and what will not help; or NULL. */
+const char *summary_cause(const struct report *report);
+const char *summary_fix_effect(const struct report_fix *fix);
+const char *summary_dead_ends(const struct report *report);
 /* What goes before a figure: "at least ". */
 const char *summary_basis(enum basis basis);
 

@@ -30,18 +30,40 @@ static void print_growth(const struct page *page)
                                 *list ? "these grew: " : "nothing had grown", list, manner));
 }
 
+const char *summary_cause(const struct report *report)
+{
+    const struct report_verdict *verdict = &report->verdict;
+    if (!verdict->has_stage && !verdict->evidence)
+        return NULL;
+    const char *unknown =
+        arena_format("Unknown; the %s does not decide it.", report_source(report));
+    return arena_format("%s%s", verdict->evidence ? verdict->evidence : unknown,
+                        text_shortfall(verdict));
+}
+
+const char *summary_fix_effect(const struct report_fix *fix)
+{
+    const char *frees =
+        fix->frees > 0 ? arena_format("Frees %s. ", size_in_words((uint64_t)fix->frees)) : "";
+    return arena_format("%sPrice: %s.", frees, fix->cost);
+}
+
+const char *summary_dead_ends(const struct report *report)
+{
+    const char *list = "";
+    LIST_EACH (report->dead_ends, dead_end)
+        list = arena_format("%s%s%s (%s)", list, *list ? "; " : "", dead_end->change,
+                            dead_end->reason);
+    return *list ? arena_format("%s.", list) : NULL;
+}
+
 void text_cause(const struct page *page)
 {
     const struct report_verdict *verdict = &page->report->verdict;
-    if (!verdict->has_stage && !verdict->evidence)
+    const char *cause = summary_cause(page->report);
+    if (!cause)
         return;
-    text_paragraph(page, "Cause: ",
-                   arena_format("%s%s",
-                                verdict->evidence
-                                    ? verdict->evidence
-                                    : arena_format("Unknown; the %s does not decide it.",
-                                                   report_source(page->report)),
-                                text_shortfall(verdict)));
+    text_paragraph(page, "Cause: ", cause);
     if (page->report->growth.known && verdict->device && verdict->cause != VT_CAUSE_LEAK)
         print_growth(page);
 }
@@ -59,16 +81,10 @@ void text_fixes(const struct page *page)
             fprintf(page->out, "%s%s\n", number, fix->summary);
         else
             text_paragraph(page, number, fix->summary);
-        const char *frees =
-            fix->frees > 0 ? arena_format("Frees %s. ", size_in_words((uint64_t)fix->frees)) : "";
-        text_paragraph(page, "     ", arena_format("%sPrice: %s.", frees, fix->cost));
+        text_paragraph(page, "     ", summary_fix_effect(fix));
     }
-    const char *list = "";
-    LIST_EACH (report->dead_ends, dead_end)
-        list = arena_format("%s%s%s (%s)", list, *list ? "; " : "", dead_end->change,
-                            dead_end->reason);
-    if (*list)
-        text_paragraph(page, "Will not help: ", arena_format("%s.", list));
+    if (report->dead_ends.count)
+        text_paragraph(page, "Will not help: ", summary_dead_ends(report));
     if (report->verdict.device && report->verdict.enough > report->verdict.device->total)
         fprintf(page->out, "As it is, the run needs a GPU of %" PRId64 " GiB to itself.\n",
                 report->verdict.enough / (int64_t)VT_GIB);

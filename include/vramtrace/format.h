@@ -27,6 +27,14 @@ enum vt_header_flag {
     VT_HEADER_USED_GPU = 1, /* the process held, or asked for, GPU memory */
     VT_HEADER_STOPPED = 2,  /* recording stopped while the process ran on */
     VT_HEADER_RUNNER = 4,   /* it holds one model for a parent, which kills it to unload that */
+
+    /* A packed trace is one chunk, so these say what its original showed in other ways. */
+    VT_HEADER_PACKED = 8, /* its paths are not files of the reader's machine */
+    VT_HEADER_RUNNING = 16,
+    VT_HEADER_WRAPPED = 32,
+    VT_HEADER_DAMAGED = 64,
+    VT_HEADER_LOST_END = 128,
+    VT_HEADER_THINNED = 256,
 };
 
 struct vt_header {
@@ -86,6 +94,7 @@ enum vt_record {
     VT_CHECKPOINT,
     VT_CHECKPOINT_END,
     VT_HOST,
+    VT_OMITTED,
 };
 
 /* A block is one thing that the driver charges for. */

@@ -77,6 +77,7 @@ struct cu_array_3d {
 #define VT_DRIVER_QUERIES(X)                                         \
     X(cuCtxGetCurrent, (cu_object *))                                \
     X(cuCtxGetDevice, (int *))                                       \
+    X(cuDriverGetVersion, (int *))                                   \
     X(cuDeviceGetCount, (int *))                                     \
     X(cuDevicePrimaryCtxGetState, (int, unsigned *, int *))          \
     X(cuDeviceGetUuid, (unsigned char *, int))                       \

@@ -60,6 +60,12 @@ unsigned vt_driver_device_count(void)
     return CALL(cuDeviceGetCount, &count) ? (unsigned)count : 0;
 }
 
+int vt_driver_cuda_version(void)
+{
+    int version = 0;
+    return CALL(cuDriverGetVersion, &version) ? version : 0;
+}
+
 bool vt_driver_primary_is_active(int device)
 {
     unsigned flags;

@@ -12,6 +12,8 @@ cu_object vt_driver_context(void);
 /* The current context's device, or -1. */
 int vt_driver_device(void);
 unsigned vt_driver_device_count(void);
+/* The newest that the driver supports, such as 12080; or 0. */
+int vt_driver_cuda_version(void);
 bool vt_driver_primary_is_active(int device);
 
 bool vt_driver_uuid(int device, unsigned char uuid[16]);

@@ -58,7 +58,7 @@ static struct card *identify(const struct vt_guard *guard, int device)
         return card;
 
     unsigned char bytes[16] = {0};
-    char uuid[48] = "", name[128], driver[96];
+    char uuid[48] = "", name[128], driver[96], cuda[48];
     if (vt_driver_uuid(device, bytes)) {
         format_uuid(uuid, "GPU-", bytes);
         void *nvml = vt_nvml_device(uuid);
@@ -76,12 +76,16 @@ static struct card *identify(const struct vt_guard *guard, int device)
     vt_nvml_driver_version(driver, sizeof driver);
     note_platform(guard, device, uuid);
     unsigned count = vt_driver_device_count();
+    int version = vt_driver_cuda_version();
+    snprintf(cuda, sizeof cuda, "cuda_driver=%d.%d", version / 1000, version % 1000 / 10);
 
     struct vt_locked locked = vt_lock(guard);
     vt_journal_fact(locked, VT_FACT_DEVICE_UUID, (uint64_t)device, (uint64_t)card->index + 1, uuid);
     vt_journal_fact(locked, VT_FACT_DEVICE_NAME, (uint64_t)device, 0, name);
     vt_journal_fact(locked, VT_FACT_DEVICE_COUNT, 0, count, "");
     vt_journal_fact(locked, VT_FACT_DRIVER, (uint64_t)device, 0, driver);
+    if (version)
+        vt_journal_fact(locked, VT_FACT_VERSION, 0, 0, cuda);
     vt_unlock(locked);
     card->known = true;
     return card;

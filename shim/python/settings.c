@@ -131,7 +131,11 @@ void vt_settings_look(const struct vt_guard *guard, const struct vt_python *pyth
                 !(found = in_module(python, rule->patterns[0], rule->patterns[1])))
                 continue;
             has_version |= bit;
-            record(guard, python, VT_FACT_VERSION, rule->patterns[0], found);
+            char name[128]; /* "torch", but "torch.version.cuda" */
+            bool own = vt_glob("*__version__", rule->patterns[1]);
+            snprintf(name, sizeof name, "%s%s%s", rule->patterns[0], own ? "" : ".",
+                     own ? "" : rule->patterns[1]);
+            record(guard, python, VT_FACT_VERSION, name, found);
         }
     }
 }

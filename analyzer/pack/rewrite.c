@@ -1,0 +1,211 @@
+#include "analyzer/pack/rewrite.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "analyzer/pack/thinner.h"
+
+/* Every checkpoint repeats the facts. */
+static void add_fact_once(struct original *original, const struct vt_event *fact)
+{
+    LIST_EACH (original->facts, known)
+        if (memcmp(&known->fact, &fact->fact, sizeof fact->fact) == 0 &&
+            strcmp(known->text, fact->text) == 0)
+            return;
+    *LIST_ADD(original->facts) =
+        (struct vt_event){VT_FACT, .fact = fact->fact, .text = arena_format("%s", fact->text)};
+}
+
+void original_study(struct original *original, struct redactor *redactor)
+{
+    for (struct vt_event event; process_next_record(&original->process, &event);) {
+        if (!event.text)
+            continue;
+        if (*event.text)
+            redactor_learn(redactor, event.text);
+        if (event.kind == VT_FACT)
+            add_fact_once(original, &event);
+    }
+}
+
+static const char *redact_fact(struct redactor *redactor, const struct vt_event *fact)
+{
+    const char *text = fact->text, *value = strchr(text, '=');
+    switch (fact->fact.kind) {
+    case VT_FACT_PYTHON:
+    case VT_FACT_DRIVER:
+    case VT_FACT_VERSION: /* four numbers are no address here */
+        return redact_names(redactor, text);
+    case VT_FACT_SETTING:
+    case VT_FACT_MODEL_NAME: /* a name from a hub has one slash, and is kept */
+        value = fact->fact.kind == VT_FACT_SETTING && value ? value + 1 : text;
+        if (vt_glob("/*|.*|~*|*/*/*", value))
+            return arena_format("%.*s%s", (int)(value - text), text, redact_path(redactor, value));
+        return redact_text(redactor, text);
+    default:
+        return redact_text(redactor, text);
+    }
+}
+
+static bool same_dimensions(const struct vt_survey *a, const struct vt_survey *b)
+{
+    const char *problem;
+    const struct model *left = model_from_survey("", a, &problem);
+    const struct model *right = model_from_survey("", b, &problem);
+    return !left || (right && left->weight_bytes == right->weight_bytes &&
+                     left->layers == right->layers && left->kv_heads == right->kv_heads &&
+                     left->max_context == right->max_context && left->window == right->window);
+}
+
+/* Whole, since a name may lie across two pieces. One that is also a dimension's key has to stay. */
+static void write_model_text(const struct vt_survey *survey, uint64_t source,
+                             struct redactor *redactor, struct writer *writer)
+{
+    struct vt_survey *redacted = memcpy(arena_alloc(sizeof *survey), survey, sizeof *survey);
+    snprintf(redacted->text, sizeof redacted->text, "%s", redact_text(redactor, survey->text));
+    redacted->length = strlen(redacted->text);
+    if (same_dimensions(survey, redacted))
+        survey = redacted;
+    for (size_t offset = 0; offset < survey->length; offset += VT_MAX_TEXT) /* the codec cuts it */
+        writer_add(writer, &(struct vt_event){VT_FACT, .fact = {VT_FACT_MODEL_TEXT, source, offset},
+                                              .text = survey->text + offset});
+}
+
+static void write_facts(const struct original *original, struct redactor *redactor,
+                        struct writer *writer)
+{
+    for (uint64_t source = 0; source < VT_MODEL_SOURCES; source++)
+        if (original->process.surveys[source].name)
+            write_model_text(original->process.surveys[source].survey, source, redactor, writer);
+    LIST_EACH (original->facts, fact)
+        if (fact->fact.kind != VT_FACT_MODEL_TEXT)
+            writer_add(writer, &(struct vt_event){VT_FACT, .fact = fact->fact,
+                                                  .text = redact_fact(redactor, fact)});
+}
+
+/* Returns the first id that is free. */
+static uint64_t write_strings(const struct vt_stacks *stacks, struct redactor *redactor,
+                              struct writer *writer)
+{
+    uint64_t last = 0;
+    for (uint64_t id = 1; id < stacks->strings.capacity; id++) {
+        const char *text = vt_stacks_string(stacks, id);
+        if (*text)
+            writer_add(writer, &(struct vt_event){VT_STRING, .id = last = id,
+                                                  .text = redact_path(redactor, text)});
+    }
+    return last + 1;
+}
+
+static void write_frames(const struct vt_stacks *stacks, struct redactor *redactor,
+                         struct writer *writer)
+{
+    uint64_t free_id = write_strings(stacks, redactor, writer);
+    for (uint64_t id = 1; id < stacks->frames.capacity; id++) {
+        const struct vt_frame *frame = vt_stacks_frame(stacks, id);
+        if (frame == vt_stacks_frame(stacks, 0))
+            continue;
+        uint64_t name = *frame->name ? frame->name_id : 0;
+        /* The name is from this machine's symbol tables, which the reader will not have. */
+        if (*frame->name && !*vt_stacks_string(stacks, name) && free_id < VT_MAX_ID)
+            writer_add(writer, &(struct vt_event){VT_STRING, .id = name = free_id++,
+                                                  .text = redact_names(redactor, frame->name)});
+        writer_add(writer,
+                   &(struct vt_event){VT_FRAME, .frame = {id, frame->python,
+                                                          *frame->place ? frame->place_id : 0, name,
+                                                          frame->position, frame->build_id}});
+    }
+}
+
+static void write_stacks(const struct vt_stacks *stacks, struct writer *writer)
+{
+    for (uint64_t id = 1; id < stacks->nodes.capacity; id++) {
+        const struct vt_node *node = vt_stacks_node(stacks, id);
+        if (node->parent || node->frame)
+            writer_add(writer,
+                       &(struct vt_event){VT_NODE, .node = {id, node->parent, node->frame}});
+    }
+    for (uint64_t id = 1; id < stacks->sites.capacity; id++) {
+        const struct vt_site *site = vt_stacks_site(stacks, id);
+        if (site->python || site->native)
+            writer_add(writer,
+                       &(struct vt_event){VT_SITE, .site = {id, site->python, site->native}});
+    }
+}
+
+/* False for a record that is written already, or that restates what the reader will know. */
+static bool redact_record(const struct process *process, struct redactor *redactor,
+                          struct vt_event *event)
+{
+    if (event->kind == VT_EXCEPTION)
+        event->text = redact_message(redactor, event->text);
+    else if (event->kind == VT_FAILURE || event->kind == VT_OCCUPANT)
+        event->text = redact_text(redactor, event->text);
+    else
+        event->text = NULL;
+    if (event->kind == VT_CHECKPOINT)
+        event->checkpoint.after_gap = true;
+    bool restates = process->in_checkpoint || event->kind == VT_CHECKPOINT_END;
+    return (event->kind < VT_STRING || event->kind > VT_FACT) &&
+           (!restates || process->restoring || event->kind == VT_TIME);
+}
+
+static void write_thinned(const struct original *original, const struct vt_event *event,
+                          struct thinner *thinner)
+{
+    const struct process *process = &original->process;
+    const struct report_process *reported = original->reported;
+    bool starting = process->ledger.events <= reported->startup_events + LEAD_UP;
+    if (starting || process->in_checkpoint || event->kind == VT_CHECKPOINT_END) {
+        thinner_flush(thinner, 0);
+        writer_add(thinner->writer, event);
+        return;
+    }
+    thinner_add(thinner, event);
+    if (process->position == reported->stop_position)
+        thinner_flush(thinner, LEAD_UP);
+    LIST_EACH (reported->look_positions, position)
+        if (process->position == *position)
+            thinner_flush(thinner, 0);
+}
+
+static struct vt_header packed_header(const struct process *process, struct redactor *redactor,
+                                      bool thinned)
+{
+    struct vt_header header = process->trace.header;
+    memset(header.host, 0, sizeof header.host);
+    snprintf(header.host, sizeof header.host, "%s",
+             redactor_alias(redactor, PRIVATE_HOST, process->trace.host));
+    header.start_ticks = 0; /* the machine's uptime */
+    header.flags |= VT_HEADER_PACKED | (process->trace.running ? VT_HEADER_RUNNING : 0) |
+                    (process->cursor.wrapped ? VT_HEADER_WRAPPED : 0) |
+                    (process->cursor.damaged ? VT_HEADER_DAMAGED : 0) |
+                    (process->cursor.lost_end ? VT_HEADER_LOST_END : 0) |
+                    (thinned ? VT_HEADER_THINNED : 0);
+    return header;
+}
+
+bool original_rewrite(struct original *original, struct redactor *redactor, size_t stretch,
+                      size_t most_bytes, struct writer *writer)
+{
+    struct process *process = &original->process;
+    struct thinner thinner;
+    writer_start(writer);
+    thinner_start(&thinner, writer, &process->ledger, stretch);
+    write_facts(original, redactor, writer);
+    write_frames(&process->stacks, redactor, writer);
+    write_stacks(&process->stacks, writer);
+    process_rewind(process);
+    struct vt_event event;
+    while (writer_sealed_bytes(writer) <= most_bytes && process_next_record(process, &event)) {
+        if (!redact_record(process, redactor, &event))
+            continue;
+        if (stretch)
+            write_thinned(original, &event, &thinner);
+        else
+            writer_add(writer, &event);
+    }
+    thinner_finish(&thinner);
+    writer_finish(writer, packed_header(process, redactor, thinner.thinned));
+    return writer_sealed_bytes(writer) <= most_bytes;
+}

@@ -1,0 +1,24 @@
+/* The traces in a zip, which may be a stranger's. They are read into memory, never extracted, and
+ * nothing else in it is looked at. docs/sharing.md states the limits. */
+#ifndef VT_BUNDLE_H
+#define VT_BUNDLE_H
+
+#include "analyzer/memory.h"
+#include "analyzer/read/trace.h"
+
+#define BUNDLE_MAX_MEMBERS 512
+#define BUNDLE_MAX_MIB 256
+
+struct bundle {
+    LIST(struct trace) traces;
+};
+
+/* By its name, or else by its first bytes. */
+bool is_bundle(const char *path);
+
+/* These return NULL, or why the bundle is refused in a few words. */
+const char *bundle_open(struct bundle *bundle, const char *path);
+/* Whether its traces can be replayed in bounded time and memory. */
+const char *bundle_check_expansion(const struct bundle *bundle);
+
+#endif
