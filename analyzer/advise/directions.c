@@ -180,7 +180,7 @@ static const char *turned(const struct report *report, const struct direction *d
         return was && report->log && report->log->kv_lack > 0 ? arena_format("%.2f", HIGHEST_SHARE)
                                                               : "";
     case FITTING: {
-        int64_t tokens = report->log->fitting_tokens;
+        int64_t tokens = report->log ? report->log->fitting_tokens : 0;
         tokens -= tokens > LENGTH_STEP ? tokens % LENGTH_STEP : 0;
         return tokens > 0 ? arena_format("%" PRId64, tokens) : "";
     }

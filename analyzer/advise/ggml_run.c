@@ -166,7 +166,8 @@ bool ggml_read_run(struct report *report, struct ggml_run *run)
     }
     if (!run->cards || run->cards > MOST_CARDS)
         run->model = NULL;
-    if (!run->model)
+    model = run->model;
+    if (!model || !model->layers)
         return true;
 
     /* A draft model loads through the same functions, and counts as more weights. */

@@ -5,6 +5,7 @@
 #include "tests/support/ggml.h"
 
 #define CARD "--memory 6144"
+#define IN_SUBSET 2 /* the first of each engine's tests */
 #define TOKEN_BYTES (112 << 10)
 
 static json_t *healthy(const char *environment, const char *card, const char *command,
@@ -189,14 +190,15 @@ int main(void)
     };
     const struct CMUnitTest ollama[] = {
         TEST(an_unloaded_model_is_no_crash),
+        TEST(another_user_reads_the_services_trace),
         TEST(the_go_engine_has_stages_too),
         TEST(runners_without_a_model_are_no_attempts),
         TEST(models_loaded_together_are_judged_apart),
-        TEST(another_user_reads_the_services_trace),
     };
     if (getenv("ONLY"))
         cmocka_set_test_filter(getenv("ONLY"));
-    if (is_release(LLAMA_CPP))
-        return cmocka_run_group_tests(llama_cpp, NULL, NULL);
-    return is_release("ollama") ? cmocka_run_group_tests(ollama, NULL, NULL) : 0;
+    size_t count = is_release(LLAMA_CPP) ? COUNT(llama_cpp) : COUNT(ollama);
+    return is_ggml_release() &&
+           _cmocka_run_group_tests("ggml", is_release(LLAMA_CPP) ? llama_cpp : ollama,
+                                   getenv("SUBSET") ? IN_SUBSET : count, NULL, NULL);
 }

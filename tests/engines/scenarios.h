@@ -225,7 +225,7 @@ static const struct scenario scenarios[] = {
      GO_ENGINE " OLLAMA_FLASH_ATTENTION=1"},
     {"ollama", "go_compute", "--memory 6144", NULL, OLLAMA "num_gpu=99 num_ctx=24576",
      "memory layout cannot be allocated", "oom activations unknown activation_spike activations",
-     GO_ENGINE, .in_subset = API},
+     GO_ENGINE},
     {"ollama", "long_context", "--memory 6144", NULL, OLLAMA "num_ctx=32768",
      "offloaded 18/29 layers", "degraded null null offload kv_cache", .in_subset = API},
     {"ollama", "go_long_context", "--memory 6144", NULL, OLLAMA "num_ctx=32768",
