@@ -37,7 +37,8 @@ const char *withhold_directories(struct redactor *redactor, const char *path)
             shown = arena_format(PER_USER "%s",
                                  redactor_alias(redactor, PRIVATE_USER, name + strlen(PER_USER)));
         in_library |= !is_last && vt_glob(LIBRARIES, name) && !strstr(rest, "-packages/");
-        in_package = is_in_the_rules(name) || (in_package && is_checkout && is_package_name(name));
+        in_package = is_in_the_rules(name) || (in_package && is_checkout && is_package_name(name) &&
+                                               strcmp(parent, "lib") != 0);
         bool keep =
             is_last || in_library || in_package || shown != name || vt_glob("|.|..|...", name);
         if (keep || !withholding)

@@ -180,6 +180,18 @@ static void a_large_run_is_thinned_and_keeps_its_leak(void **state)
     assert_int_equal(sh("ls c.zip").status, 2);
 }
 
+/* The other rank is at work when this one fails, and its ledger is that of the same instant. */
+static void thinning_keeps_every_rank_exact(void **state)
+{
+    (void)state;
+    sh("$TRACE simgpu run --gpus 2 -- bash -c \"script13 device=1 weights=500 alloc=64 churn=30000 "
+       "tensor=9 touch=up await=down tensor=20 churn=30000 kill & script13 weights=100 alloc=64 "
+       "churn=30000 await=up sleep=20 kv=30000 exit=1; sleep 0.02; touch down; wait\"");
+    assert_contains(sh_ok("vramtrace pack -o b.zip --max-mb 0.15").out, "thinned");
+    json_t *json = assert_same_report(true);
+    assert_int_equal(number_at(json, "devices.1.stages.kv_cache"), 9 * MIB);
+}
+
 static void gaps_and_unfinished_runs_survive(void **state)
 {
     (void)state;
@@ -305,6 +317,7 @@ int main(void)
         TEST(no_canary_gets_into_a_bundle),
         TEST(a_name_that_is_a_common_word_breaks_nothing),
         TEST(a_large_run_is_thinned_and_keeps_its_leak),
+        TEST(thinning_keeps_every_rank_exact),
         TEST(gaps_and_unfinished_runs_survive),
         TEST(bad_bundles_get_one_line),
         TEST(a_bundle_names_no_file_that_is_opened),
