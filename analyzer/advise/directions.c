@@ -20,6 +20,7 @@ enum place {
     OFFLOAD = 1 << 10,
     SPILL = 1 << 11,
     PREEMPTED = 1 << 12,
+    UNSAID = 1 << 13,
 };
 
 enum turn {
@@ -48,22 +49,17 @@ struct direction {
 #define NO_GRAPHS "decoding is slower without CUDA graphs"
 #define CROWDING "less of the card is left for anything else"
 #define ON_CPU "layers on the CPU are many times slower"
-#define GGML_CACHE (CACHE | STEP | LATER | OFFLOAD | SPILL)
+#define GGML_CACHE (CACHE | STEP | LATER | OFFLOAD | SPILL | UNSAID)
 
 /* The first engine that ran has the word, so wrappers come first. Then the cheapest. */
 /* clang-format off */
 static const struct direction directions[] = {
-    {"nim", TOO_LONG, FITTING, "max_model_len", "NIM_MAX_MODEL_LEN", NULL, SHORTER},
-    {"nim", BUDGET, FREE, "gpu_memory_utilization", "NIM_KVCACHE_PERCENT", NULL, SMALLER_CACHE},
-    {"nim", CACHE | GRAPHS | LATER, LESS, "gpu_memory_utilization", "NIM_KVCACHE_PERCENT", "0.9", SMALLER_CACHE},
-    {"nim", WEIGHTS | STARVED, BY_HAND, NULL, "Set NIM_MODEL_PROFILE to a quantized profile, or one for more GPUs", NULL, "accuracy, or hardware"},
-
     {"lm_studio", GGML_CACHE, BY_HAND, NULL, "Load the model with a shorter context (lms load --context-length; --estimate-only shows what fits)", NULL, SHORTER},
-    {"lm_studio", WEIGHTS | CACHE | STEP | LATER | SPILL, BY_HAND, NULL, "Lower the GPU offload (lms load --gpu)", NULL, ON_CPU},
+    {"lm_studio", WEIGHTS | CACHE | STEP | LATER | SPILL | UNSAID, BY_HAND, NULL, "Lower the GPU offload (lms load --gpu)", NULL, ON_CPU},
 
     {"ollama", GGML_CACHE, BY_HAND, NULL, "Lower num_ctx in the request, or OLLAMA_CONTEXT_LENGTH; OLLAMA_NUM_PARALLEL multiplies it", NULL, SHORTER},
     {"ollama", CACHE | OFFLOAD | SPILL, SET, "cache_type_k", "OLLAMA_KV_CACHE_TYPE", "q8_0", EIGHT_BITS ", and needs OLLAMA_FLASH_ATTENTION=1"},
-    {"ollama", WEIGHTS | CACHE | STEP | LATER | SPILL | IMAGES, BY_HAND, NULL, "Leave num_gpu unset, and set OLLAMA_GPU_OVERHEAD to the bytes to keep free", NULL, ON_CPU},
+    {"ollama", WEIGHTS | CACHE | STEP | LATER | SPILL | UNSAID | IMAGES, BY_HAND, NULL, "Leave num_gpu unset, and set OLLAMA_GPU_OVERHEAD to the bytes to keep free", NULL, ON_CPU},
     {"ollama", STEP | LATER, BY_HAND, NULL, "Lower num_batch", NULL, SLOWER_PROMPTS},
     {"ollama", WEIGHTS | OFFLOAD, BY_HAND, NULL, "Pull a smaller quantization of the model", NULL, "accuracy"},
 
@@ -72,7 +68,7 @@ static const struct direction directions[] = {
     {"llama.cpp", GGML_CACHE, HALVE, "n_ctx", "--ctx-size", NULL, SHORTER},
     {"llama.cpp", CACHE | OFFLOAD | SPILL, SET, "cache_type_k", "--cache-type-k", "q8_0", EIGHT_BITS},
     {"llama.cpp", IMAGES, SET, "no_mmproj_offload", "--no-mmproj-offload", "true", "images are encoded on the CPU"},
-    {"llama.cpp", WEIGHTS | CACHE | STEP | LATER | SPILL, BY_HAND, NULL, "Lower --n-gpu-layers, or leave it unset for --fit to choose", NULL, ON_CPU},
+    {"llama.cpp", WEIGHTS | CACHE | STEP | LATER | SPILL | UNSAID, BY_HAND, NULL, "Lower --n-gpu-layers, or leave it unset for --fit to choose", NULL, ON_CPU},
     {"llama.cpp", WEIGHTS | OFFLOAD, BY_HAND, NULL, "Use a smaller quantization of the model", NULL, "accuracy"},
     {"llama.cpp", PREEMPTED, BY_HAND, NULL, "Raise --ctx-size, or lower --parallel", NULL, "GPU memory, or throughput"},
 
@@ -83,7 +79,7 @@ static const struct direction directions[] = {
     {"sglang", LATER | PREEMPTED | TOO_LONG, HALVE, "max_running_requests", "--max-running-requests", NULL, WAITING},
     {"sglang", WEIGHTS | STARVED, BY_HAND, NULL, "Use a quantized checkpoint, or raise --tp-size", NULL, "accuracy, or hardware"},
 
-    {"tensorrt_llm", CACHE | GRAPHS | LATER, BY_HAND, NULL, "Lower the KV cache's free_gpu_memory_fraction", NULL, SMALLER_CACHE},
+    {"tensorrt_llm", CACHE | GRAPHS | LATER, LESS, "free_gpu_memory_fraction", "--kv_cache_free_gpu_memory_fraction", "0.9", SMALLER_CACHE},
     {"tensorrt_llm", STEP | LATER | TOO_LONG, HALVE, "max_num_tokens", "--max_num_tokens", NULL, SLOWER_PROMPTS},
     {"tensorrt_llm", TOO_LONG, HALVE, "max_seq_len", "--max_seq_len", NULL, SHORTER},
     {"tensorrt_llm", WEIGHTS, BY_HAND, NULL, "Use a quantized checkpoint, or raise --tp_size", NULL, "accuracy, or hardware"},
@@ -136,7 +132,9 @@ static enum place place_of(const struct report *report)
     bool before_cache = verdict->phase == VT_PHASE_LOAD || verdict->phase == VT_PHASE_PROFILE;
     if (by_stage[verdict->stage] && !(before_cache && verdict->stage == VT_STAGE_CUDA_GRAPH))
         return by_stage[verdict->stage];
-    if (!verdict->stage || verdict->stage == VT_STAGE_CONTEXT || verdict->phase == VT_PHASE_STARTUP)
+    if (!verdict->stage)
+        return UNSAID;
+    if (verdict->stage == VT_STAGE_CONTEXT || verdict->phase == VT_PHASE_STARTUP)
         return 0;
     return before_cache ? STEP : LATER;
 }

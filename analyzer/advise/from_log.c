@@ -15,6 +15,7 @@
 #define ORDINARY_STEP (GIB / 4 * 3)
 /* For a card of unknown size. */
 #define LARGE_REQUEST GIB
+#define CONTEXT_AND_RESERVE (GIB / 4 * 3)
 #define LARGE_WEIGHTS (8 * GIB)
 
 static const char *size(int64_t bytes)
@@ -87,6 +88,18 @@ static bool is_spike(const struct report *report)
     return verdict->phase == VT_PHASE_PROFILE ||
            (is_large(verdict, SPIKE_PERCENT) && verdict->requested > ORDINARY_STEP) ||
            (report->log->profiled > 0 && verdict->requested > report->log->profiled);
+}
+
+/* A log may give what was free at the start, and not the card's size. The card is at least the next
+ * size that is made, and what is missing from that beyond a context is other processes'. */
+static bool may_have_neighbours(const struct report_device *device, int64_t shortfall)
+{
+    static const int sizes_gib[] = {2, 4, 6, 8, 10, 11, 12, 16, 20, 24, 32, 40, 45, 48, 80, 94, 96};
+    int64_t at_start = device->free + (int64_t)device->traced;
+    for (size_t i = 0; device->free != UNKNOWN && i < VT_COUNT(sizes_gib); i++)
+        if (sizes_gib[i] * GIB >= at_start)
+            return sizes_gib[i] * GIB - at_start - CONTEXT_AND_RESERVE > shortfall;
+    return false;
 }
 
 static void conclude(struct report *report, enum vt_cause cause, enum vt_stage culprit,
@@ -194,6 +207,7 @@ void log_find_cause(struct report *report, const struct needs *needs)
     else if (others > device->total / 2 && needs->shortfall_alone < 0)
         conclude(report, VT_CAUSE_OTHER_PROCESS, VT_STAGE_UNKNOWN,
                  arena_format("Other processes hold %s, which is most of the card.", size(others)));
-    else if (device->total <= 0 || outside <= device->total / 100 * CROWDED_PERCENT)
+    else if (device->total <= 0 ? !may_have_neighbours(device, needs->shortfall)
+                                : outside <= device->total / 100 * CROWDED_PERCENT)
         judge_by_place(report);
 }

@@ -42,7 +42,7 @@ static void reword(struct report_fix *fix)
 
 void nim_reword_fixes(struct report *report)
 {
-    bool is_nim = false;
+    bool is_nim = report_setting(&report->versions, "nim");
     LIST_EACH (report->processes, process)
         LIST_EACH (process->environment, entry)
             is_nim |= vt_glob("NIM_*", *entry);

@@ -89,7 +89,7 @@ const struct matchers *all_matchers(void)
     for (unsigned number = 0; dialects[number]; number++)
         count += dialects[number]->count;
     /* Not in the arena: the compiled patterns stay reachable until the program ends. */
-    if (!(matchers.items = calloc(count, sizeof *matchers.items)))
+    if (!(matchers.items = calloc(count + 1, sizeof *matchers.items)))
         out_of_memory();
     for (unsigned number = 0; dialects[number]; number++)
         for (size_t i = 0; i < dialects[number]->count; i++) {

@@ -48,6 +48,18 @@ static size_t drop_decoration(char *text, size_t length)
     return kept + length - from;
 }
 
+/* Web pages turn runs of blanks into no-break spaces. */
+static size_t plain_blanks(char *text)
+{
+    char *out = text;
+    for (const char *c = text; *c; c++) {
+        bool no_break = c[0] == '\xc2' && c[1] == '\xa0';
+        c += no_break;
+        *out++ = no_break ? ' ' : *c;
+    }
+    return (size_t)(out - text);
+}
+
 static size_t trimmed(const char *text, size_t length)
 {
     while (length && strchr(" \t", text[length - 1]))
@@ -75,7 +87,7 @@ static void note_prefix(const char *text, struct log_line *line)
 void strip_line(char *text, struct log_line *line)
 {
     *line = (struct log_line){0};
-    size_t length = trimmed(text, drop_decoration(text, strlen(text)));
+    size_t length = trimmed(text, drop_decoration(text, plain_blanks(text)));
     if (regex_find(&suffix, text, length, 0))
         length = trimmed(text, (size_t)(regex_group(&suffix, text, 0).start - text));
     text[length] = '\0';

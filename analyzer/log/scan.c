@@ -4,10 +4,8 @@
 #include <string.h>
 
 #include "analyzer/log/failures.h"
-#include "analyzer/log/matcher.h"
+#include "analyzer/log/shapes.h"
 #include "analyzer/words.h"
-
-#define MOST_MATCHES 16
 
 struct scanner {
     struct log_scan *scan;
@@ -136,14 +134,10 @@ static void read_line(struct scanner *scanner, const struct log_line *line)
 {
     struct log_attempt *attempt = &scanner->attempt;
     struct matcher *found[MOST_MATCHES];
-    size_t count = 0;
+    size_t count = match_line(line, found);
     unsigned acts = 0;
-    LIST_EACH (*all_matchers(), matcher)
-        if (!(matcher->sign->acts & DETAIL) && count < MOST_MATCHES &&
-            regex_find(&matcher->regex, line->text, line->length, 0)) {
-            found[count++] = matcher;
-            acts |= matcher->sign->acts;
-        }
+    for (size_t i = 0; i < count; i++)
+        acts |= found[i]->sign->acts;
     if (acts & QUOTES && !(acts & SETTINGS))
         return;
     if (acts & (STARTS | OPENS))

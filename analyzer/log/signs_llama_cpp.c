@@ -32,7 +32,7 @@ static const struct sign llama_cpp[] = {
     {"allocating {requested} on device {gpu}: cudaMalloc failed: out of memory", OOM, .call = "cudaMalloc"},
     {"cudaMalloc failed: out of memory|CUDA error \\d+ at \\S+ out of memory|failed to allocate CUDA\\d+ buffer", OOM},
     {"failed to allocate CUDA{gpu} buffer of size {requested}", DETAIL},
-    {"unable to allocate CUDA\\d+ buffer", OOM, WEIGHTS},
+    {"unable to allocate (CUDA|ROCm|Vulkan)\\d+ buffer", OOM, WEIGHTS},
     {"ggml_backend_cpu_buffer_type_alloc_buffer: failed|(failed|unable) to allocate (CPU\\w*|CUDA_Host) buffer|"
      "ggml_aligned_malloc: insufficient memory", .outcome = VT_OUTCOME_HOST_OOM, .call = "An allocation of host memory"},
     {"unable to allocate backend buffer", .outcome = VT_OUTCOME_OTHER_ERROR, .weight = WEIGHT_ERROR,
@@ -61,6 +61,8 @@ static const struct sign llama_cpp[] = {
 
 static const struct sign lm_studio[] = {
     {"\\[LM STUDIO SERVER\\]|\\[LM Studio\\]|[/\\\\]\\.lmstudio[/\\\\]|[/\\\\]lm-studio[/\\\\]|lmstudio-llama-cpp"},
+    {"Model loading was stopped due to insufficient system resources", FATAL, WEIGHTS, .outcome = VT_OUTCOME_REFUSED,
+     .says = "its guardrail expects too little GPU memory or host RAM"},
 };
 /* clang-format on */
 

@@ -5,7 +5,7 @@
 
 /* clang-format off */
 static const struct sign signs[] = {
-    {"level=\\w+ source=\\w+\\.go:\\d+ msg=|github\\.com/ollama/ollama/|llama runner process"},
+    {"level=\\w+ source=\\w+\\.go:\\d+ msg=|github\\.com/ollama/ollama/|llama runner process|[/\\\\]blobs[/\\\\]sha256-"},
     {"Listening on \\S+ \\(version {@ollama}\\)", STARTS},
     {"msg=\"server config\"|INFO server config|server config env=", STARTS | SETTINGS},
     {"msg=\"inference compute\".* (name=CUDA{gpu} .*)?total=\"{total}\""},

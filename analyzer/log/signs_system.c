@@ -45,6 +45,7 @@ static const struct sign signs[] = {
     {"CUBLAS_STATUS_(ALLOC_FAILED|NOT_INITIALIZED)|CUDNN_STATUS_\\w*ALLOC", DETAIL, VT_STAGE_WORKSPACE},
     {"CUBLAS_STATUS_NOT_INITIALIZED|CUDNN_STATUS_(INTERNAL_ERROR|NOT_INITIALIZED)|NVML_SUCCESS == r", DETAIL,
      .doubt = "This error has several causes, and a lack of GPU memory is one of them."},
+    {"^CUDA error: ", .outcome = VT_OUTCOME_OTHER_ERROR, .weight = WEIGHT_ERROR},
     /* On-chip memory, which no setting changes. */
     {"out of resource: shared memory", .outcome = VT_OUTCOME_OTHER_ERROR, .weight = WEIGHT_ERROR,
      .says = "a kernel that needs more on-chip shared memory than this GPU has"},

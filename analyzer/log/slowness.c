@@ -55,7 +55,7 @@ static bool find_offload(const struct log_attempt *attempt, struct report *repor
     LIST_EACH (report->devices, device)
         on_cards += (int64_t)device->accounts[VT_STAGE_WEIGHTS];
     if (bytes <= 0 && by_layer && placed && on_cards)
-        bytes = (int64_t)((double)(on_cards / placed) * (double)((layers - placed) & 0xfff));
+        bytes = (int64_t)((double)on_cards / (double)placed * (double)((layers - placed) & 0xfff));
 
     report->degraded = (struct report_degraded){
         .kind = attempt->acts & ON_DISK ? DEGRADED_DISK : DEGRADED_CPU,

@@ -16,6 +16,10 @@ static const struct fixture {
     {"vllm-sampler", "oom activations warmup no_headroom", "vllm", "--kv-cache-memory-bytes"},
     {"vllm-length", "refused kv_cache kv_init kv_too_large", "vllm", "--max-model-len 4608"},
     {"vllm-neighbour", "refused context startup other_process", "vllm", "utilization 0.62"},
+    {"sglang-starved", "refused kv_cache kv_init kv_starved", "sglang", "--mem-fraction-static"},
+    {"llama-weights", "oom weights load weights_too_large", "llama.cpp", "--n-gpu-layers"},
+    {"llama-spill", "degraded null null spill", "llama.cpp", "--ctx-size 24576"},
+    {"ollama-cache", "oom kv_cache kv_init kv_too_large", "ollama", "num_ctx"},
     {"ollama-offload", "degraded null null offload", "ollama", "OLLAMA_CONTEXT_LENGTH"},
     {"llama-healthy", "ok null null null", "llama.cpp", ""},
     {"vllm-healthy", "running null null null", "vllm", ""},
@@ -71,6 +75,17 @@ static void each_fixture_gets_the_verdict_of_its_trace(void **state)
     }
 }
 
+static void a_wrapper_gets_its_own_settings(void **state)
+{
+    (void)state;
+#define WRAPPED(line, name) \
+    dump(sh_json("(echo '" line "'; cat " LOGS name ".log) | " REPORT "-"), "fixes")
+    assert_contains(WRAPPED("== NVIDIA Inference Microservice LLM NIM ==", "vllm-length"),
+                    "NIM_MAX_MODEL_LEN=4608");
+    assert_contains(WRAPPED("[LM STUDIO SERVER] Loading", "llama-spill"),
+                    "lms load --context-length");
+}
+
 static void figures_come_from_the_text(void **state)
 {
     (void)state;
@@ -102,6 +117,7 @@ static void the_form_of_a_log_does_not_matter(void **state)
         "sed 's/\\x1b/^[/g'",
         "sed 's/\\x1b//g; s/^/\\x1b[31m/; s/$/\\x1b[0m/'",
         "sed -E 's/ +/ /g'",
+        "sed 's/ /\\xc2\\xa0/g'",
         "sed 's,/opt/venv,C:/venv,; /File \"/s,/,\\\\,g'",
         PREFIX("> "),
         PREFIX("    "),
@@ -201,6 +217,9 @@ static void words_that_mislead_are_judged_by_what_surrounds_them(void **state)
         {"Error: model requires more system memory (9 GiB) than is available (5 GiB)",
          "host_oom null null null", 0},
         {"Model loading took 3.1 GiB\nKilled", "killed null profile null", 0},
+        {"main: model loaded\nCUDA error: unspecified launch failure\nggml-cuda.cu:9: CUDA error",
+         "other_error null serve null", 0},
+        {"Exit code: 12\nExit code: 137", "killed null null null", 0},
         {NCCL_ERROR, "other_error null null null", 0},
         {"box:9:9 [0] alloc.h:1 NCCL WARN Cuda failure 2 'out of memory'\n" NCCL_ERROR,
          "oom communication unknown unknown", 0},
@@ -225,6 +244,11 @@ static void words_that_mislead_are_judged_by_what_surrounds_them(void **state)
          "other_error null null null", 0},
         {"RuntimeError: CUDA error: device-side assert triggered\n" TORCH_OOM("2 GiB."),
          "other_error null null null", 0},
+
+        /* No card has 13 GiB, so something else holds memory on this one. */
+        {"using device CUDA0 (Example) - 13000 MiB free\nCUDA0 KV buffer size = 11000 "
+         "MiB\n" CUDA_MALLOC "llama_init_from_model: failed to allocate buffer for kv cache",
+         "oom kv_cache kv_init unknown", 0},
 
         /* One message, and what its figures do and do not decide. */
         {FORWARD TORCH_OOM("20.00 MiB. " FULL_CARD "23.50 GiB is allocated by PyTorch, and 9 MiB "
@@ -379,6 +403,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(each_fixture_gets_the_verdict_of_its_trace),
+        TEST(a_wrapper_gets_its_own_settings),
         TEST(figures_come_from_the_text),
         TEST(the_form_of_a_log_does_not_matter),
         TEST(interleaved_ranks_keep_their_own_stacks),
