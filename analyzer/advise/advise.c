@@ -33,7 +33,7 @@ const char *failed_environment(const struct report *report, const char *name)
 
 static void advise_on_degraded(struct report *report)
 {
-    bool found = report->degraded.kind || find_spill(report), fixed = false;
+    bool found = report->degraded.kind || (!report->log && find_spill(report)), fixed = false;
     for (size_t i = 0; i < VT_COUNT(engines) && !found; i++)
         found = engines[i]->find_offload && engines[i]->find_offload(report);
     if (!found)

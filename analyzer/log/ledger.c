@@ -185,7 +185,8 @@ static void fill_device(const struct sheet *sheet, const struct report *report)
     else
         enter_from_free_memory(sheet);
     if (device->total > 0 && device->free != UNKNOWN)
-        balance(device, allocated != UNKNOWN || !sheet->verdict->has_stage);
+        balance(device, allocated != UNKNOWN ||
+                            (!sheet->verdict->has_stage && sheet->attempt->acts & READY));
     device->traced = (uint64_t)held(device);
 }
 
