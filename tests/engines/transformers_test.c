@@ -21,7 +21,8 @@ static void generation_is_told_from_the_prompt(void **state)
     json_t *json = report();
     assert_outcome(json, "oom");
     assert_string_equal(text_at(json, "verdict.phase"), "decode");
-    assert_contains(log, "in forward");
+    /* In version 4 the hard case is inside the model, whose functions are the prompt's too. */
+    assert_contains(log, is_release("old") ? "in forward" : "in _sample");
     int64_t mlp = INT64_C(3) * 256 * 32 * 8192 * 2, weights = printed_number(log, "on_card_bytes");
     assert_in_range(number_at(json, "devices.0.peaks.prefill.tensor_bytes") - weights, mlp,
                     3 * mlp);
