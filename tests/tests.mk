@@ -28,7 +28,7 @@ $(PROGRAMS)/plugin%.so: tests/programs/plugin.c
 
 $(PROGRAMS)/interposer.so: tests/programs/interposer.c
 	@mkdir -p $(@D)
-	$(call CUDA_PROGRAM,13) -shared -fPIC
+	$(call CUDA_PROGRAM,13) -O0 -shared -fPIC
 
 $(PROGRAMS)/spy/libcuda.so.1: tests/programs/spy_driver.c
 	@mkdir -p $(@D)

@@ -69,8 +69,11 @@ void *vt_symbol_displaced(const char *name, const void *caller, const char *libr
      * two CUDA runtimes in one process, the global one may be the wrong version. */
     if (file_of(next) && !vt_glob(library, file_of(next)))
         function = next;
-    if (!function)
-        function = symbol_under(file_of(caller), name);
+    /* A caller that defines the name itself is an interposer ahead of us, and would be called
+     * again. */
+    void *own = function ? NULL : symbol_under(file_of(caller), name);
+    if (own && (file_of(own) != file_of(caller) || vt_glob(library, file_of(own))))
+        function = own;
     if (!function)
         function = next;
     for (; !function && *sonames; sonames++)
