@@ -22,12 +22,19 @@ static bool runs_our_program(pid_t pid)
            ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
+/* A handler's own stack is often 8 KiB, less than marking a trace takes. */
+static bool on_signal_stack(void)
+{
+    stack_t stack;
+    return sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK;
+}
+
 VT_EXPORT int kill(pid_t pid, int signal)
 {
     struct vt_guard guard;
     if ((signal == SIGKILL || signal == SIGTERM) && pid > 0 && pid != getpid() &&
         vt_enter(&guard)) {
-        if (runs_our_program(pid))
+        if (!on_signal_stack() && runs_our_program(pid))
             vt_trace_file_mark_dismissed(pid);
         vt_leave(&guard);
     }

@@ -1,9 +1,12 @@
 #include "shim/stack/unwind.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 #include <unwind.h>
 
 #include "shim/hooks/symbols.h"
@@ -13,6 +16,11 @@ typedef int backtrace_function(void **addresses, int capacity);
 
 static _Atomic(backtrace_function *) chosen;
 static atomic_int unwinding, forking;
+
+/* libunwind tests addresses by writing them to a pipe, which it keeps open. If the program closes
+ * those descriptors and reuses them, libunwind reads and writes the program's files. */
+static atomic_int pipe_ends[2];
+static _Atomic ino_t pipe_inode; /* 0 if it is not known */
 
 struct collection {
     void **addresses;
@@ -36,13 +44,44 @@ static int compiler_backtrace(void **addresses, int capacity)
     return collection.count;
 }
 
+/* 0 unless both descriptors are ends of one pipe. */
+static ino_t pipe_between(int first, int second)
+{
+    struct stat one, other;
+    bool same = fstat(first, &one) == 0 && fstat(second, &other) == 0 && S_ISFIFO(one.st_mode) &&
+                one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+    return same ? one.st_ino : 0;
+}
+
+/* The first unwind opens it, on the lowest free descriptors. */
+static void find_pipe(backtrace_function *backtrace)
+{
+    int ends[2];
+    void *addresses[4];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return;
+    close(ends[0]);
+    close(ends[1]);
+    backtrace(addresses, 4);
+    ino_t inode = pipe_between(ends[0], ends[1]);
+    if (!inode)
+        return;
+    pipe_ends[0] = ends[0];
+    pipe_ends[1] = ends[1];
+    pipe_inode = inode;
+}
+
 static backtrace_function *choose(const struct vt_guard *guard)
 {
     /* In the global scope libunwind's _Unwind_* exports would take over the host's exceptions. */
     void *library = vt_library_open("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     void *function = library ? vt_symbol_in(library, "unw_backtrace") : NULL;
-    if (function)
+    if (function) {
+        atomic_fetch_add(&unwinding, 1);
+        find_pipe((backtrace_function *)function);
+        atomic_fetch_sub(&unwinding, 1);
         return (backtrace_function *)function;
+    }
     vt_journal_blind_spot(guard, "libunwind.so.8 was not found, so native stacks came from the "
                                  "compiler's slower unwinder.");
     return compiler_backtrace;
@@ -52,6 +91,9 @@ int vt_unwind(const struct vt_guard *guard, void **addresses, int capacity)
 {
     if (!atomic_load(&chosen))
         atomic_store(&chosen, choose(guard));
+    if (chosen != compiler_backtrace && pipe_inode &&
+        pipe_between(pipe_ends[0], pipe_ends[1]) != pipe_inode)
+        atomic_store(&chosen, compiler_backtrace);
     atomic_fetch_add(&unwinding, 1);
     int count = (atomic_load(&forking) ? compiler_backtrace : chosen)(addresses, capacity);
     atomic_fetch_sub(&unwinding, 1);

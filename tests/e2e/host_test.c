@@ -1,4 +1,6 @@
 /* The shim does not harm its host, or give away its secrets. */
+#include <stdlib.h>
+
 #include "tests/support/harness.h"
 
 static void programs_without_cuda_do_not_notice(void **state)
@@ -60,6 +62,21 @@ static void closed_descriptors_lose_nothing(void **state)
     sh("$TRACE $GPU script13 weights=100 alloc=2 close churn=100000 oom=30000 exit=1");
     assert_outcome(report(), "oom");
     assert_true(number_at(report(), "events") > 200000);
+}
+
+static void reused_descriptors_are_left_alone(void **state)
+{
+    (void)state;
+    sh_ok("echo 0123456789 >data; $TRACE $GPU script13 weights=100 reuse=data thread kv=50");
+    assert_string_equal(sh_ok("cat data").out, "0123456789\n");
+    assert_int_equal(number_at(report(), "devices.0.stages.kv_cache"), 50 * MIB);
+}
+
+static void a_kill_fits_on_a_signal_handlers_stack(void **state)
+{
+    (void)state;
+    int plain = atoi(sh_ok("signal_host").out);
+    assert_in_range(atoi(sh_ok("$TRACE signal_host").out), plain, plain + 1024);
 }
 
 static void an_unwritable_directory_falls_back(void **state)
@@ -128,6 +145,8 @@ int main(void)
         TEST(dlsym_keeps_its_callers_scope),
         TEST(unwinding_and_error_state_are_untouched),
         TEST(closed_descriptors_lose_nothing),
+        TEST(reused_descriptors_are_left_alone),
+        TEST(a_kill_fits_on_a_signal_handlers_stack),
         TEST(an_unwritable_directory_falls_back),
         TEST(with_nowhere_to_write_it_still_prints_totals),
         TEST(a_size_limit_stops_the_trace_but_not_the_program),

@@ -12,7 +12,8 @@
  *   fork ... join                             a child does the words in between
  *   exec thread                               a new image, or a new thread, does the rest
  *   exit=N _exit=N abort kill                 end
- *   touch=FILE await=FILE sleep=MS close      signal, wait, or close all descriptors */
+ *   touch=FILE await=FILE sleep=MS close      signal, wait, or close all descriptors
+ *   reuse=FILE                                put the file on each low descriptor */
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
@@ -250,6 +251,9 @@ static bool do_process_word(const char *word, const char *value)
     } else if (is(word, "close")) {
         for (int fd = 3; fd < 1024; fd++)
             close(fd);
+    } else if (is(word, "reuse")) {
+        for (int file = open(value, O_RDWR), fd = 3; file >= 0 && fd < 64; fd++)
+            dup2(file, fd);
     } else {
         return false;
     }
