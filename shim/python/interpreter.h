@@ -29,7 +29,8 @@ typedef int py_audit_hook(const char *event, py_object *arguments, void *unused)
     X(py_object *, PyDict_GetItemString, (py_object *, const char *))                   \
     X(py_object *, PyObject_GenericGetDict, (py_object *, void *))                      \
     X(py_object *, PyObject_Type, (py_object *))                                        \
-    X(py_object *, PyObject_Str, (py_object *))                                         \
+    X(py_object *, PyErr_Occurred, (void))                                              \
+    X(py_object *, PyUnicode_FromFormat, (const char *, ...))                           \
     X(unsigned long, PyType_GetFlags, (py_object *))                                    \
     X(py_object *, PyObject_CallMethod, (py_object *, const char *, const char *, ...)) \
     X(void, Py_IncRef, (py_object *))                                                   \

@@ -79,12 +79,22 @@ static py_object *in_module(const struct vt_python *python, const char *name, co
     return resolve(python, module, path);
 }
 
+/* Not PyObject_Str, nor an int's own method: those run the handlers of pending signals, and the
+ * KeyboardInterrupt or SystemExit that one raised would be lost here. */
+static py_object *to_string(const struct vt_python *python, py_object *value)
+{
+    if (!has_type(python, value, "int"))
+        return python->PyObject_CallMethod(value, "__str__", NULL);
+    long number = python->PyLong_AsLong(value);
+    return python->PyErr_Occurred() ? NULL : python->PyUnicode_FromFormat("%ld", number);
+}
+
 /* Gives up the reference to `value`. */
 static void record(const struct vt_guard *guard, const struct vt_python *python, enum vt_fact kind,
                    const char *name, py_object *value)
 {
     py_object *string =
-        value && has_type(python, value, PLAIN_TYPES) ? python->PyObject_Str(value) : NULL;
+        value && has_type(python, value, PLAIN_TYPES) ? to_string(python, value) : NULL;
     const char *text = string ? python->PyUnicode_AsUTF8(string) : NULL;
     if (text && !strstr(text, "://")) { /* a URL may carry credentials */
         char fact[VT_MAX_TEXT / 2];

@@ -104,6 +104,13 @@ static void a_worker_that_its_program_kills_has_not_failed(void **state)
     assert_string_equal(text_at(json, "processes.0.end"), "killed");
 }
 
+static void reading_the_settings_loses_no_signal(void **state)
+{
+    (void)state;
+    assert_string_equal(run("interrupted").out, "interrupted\n");
+    sh_ok("grep -rq max_model_len=4096 vramtrace-runs");
+}
+
 static void a_program_without_cuda_leaves_nothing(void **state)
 {
     (void)state;
@@ -123,6 +130,7 @@ int main(void)
         TEST(a_logged_failure_may_be_recovered),
         TEST(a_refusal_needs_no_failed_allocation),
         TEST(a_worker_that_its_program_kills_has_not_failed),
+        TEST(reading_the_settings_loses_no_signal),
         TEST(a_program_without_cuda_leaves_nothing),
     };
     glob_t pythons = {0};

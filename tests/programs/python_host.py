@@ -1,15 +1,18 @@
 """Allocates through ctypes, then ends in the way that its argument names."""
 
 import ctypes
+import functools
 import json
 import logging
 import multiprocessing
+import operator
 import os
 import signal
 import sys
 import threading
 import time
 import traceback
+from types import SimpleNamespace
 
 MIB = 1 << 20
 TOO_MUCH = 1 << 42
@@ -196,6 +199,23 @@ def child_killed(kills):
         os.kill(os.getpid(), signal.SIGKILL)
     os.wait()
     raise RuntimeError("Engine core initialization failed")
+
+
+def interrupted():
+    """The signal is still pending when the shim reads the settings: no bytecode runs between."""
+    start()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    config = SimpleNamespace(model_config=SimpleNamespace(dtype="half", max_model_len=4096))
+    steps = [
+        functools.partial(ctypes.CDLL(None)["raise"], signal.SIGINT),
+        functools.partial(sys.audit, "import"),
+    ]
+    sys.modules["vllm.config"] = SimpleNamespace(_current_vllm_config=config)
+    try:
+        list(map(operator.methodcaller("__call__"), steps))
+        time.sleep(0.001)
+    except KeyboardInterrupt:
+        print("interrupted")
 
 
 def no_gpu():
