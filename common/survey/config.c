@@ -47,6 +47,7 @@ static bool copy(struct vt_survey *survey, struct vt_tokens *tokens)
             fitted =
                 vt_survey_append(survey, "%s ", vt_glob("NaN|*Infinity", text) ? "null" : text);
         } else {
+            keeps_strings &= *text != '}'; /* what follows belongs to an outer key */
             fitted = vt_survey_append(survey, "%s", text);
         }
         if (!fitted)

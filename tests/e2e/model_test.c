@@ -227,7 +227,8 @@ static void a_report_appears_without_its_model(void **state)
 static void the_trace_keeps_no_free_text(void **state)
 {
     (void)state;
-    write_config("m", LLAMA_3_8B ", 'token':'hf_SECRET', 'auth':{'keys':['SECRET']}");
+    write_config("m", LLAMA_3_8B ", 'token':'hf_SECRET', 'auth':{'keys':['SECRET']}, "
+                                 "'logins':[{'type':'basic'},'SECRET']");
     write_config("SECRET", "'pin':918273645");
     sh_ok(MODEL_HOST "engine=0.35.0,m,100 open=m/config.json; test ! -e vramtrace-runs");
     sh_ok(MODEL_HOST "open=SECRET/config.json open=m/config.json cuda weights=10");
