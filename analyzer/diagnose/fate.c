@@ -9,6 +9,8 @@
 #define OTHER_THREADS_US (2 * SECOND)
 /* Clean-up code may allocate between a failure and the report of its exception. */
 #define UNWINDING_US (5 * SECOND)
+/* A process that is told to end may finish the step that it is in. */
+#define LAST_STEP_US (SECOND / 2)
 
 static struct incident incident_now(const struct process *process, enum vt_outcome outcome,
                                     uint64_t site)
@@ -240,6 +242,9 @@ void fate_judge(struct fate *fate, struct process *process)
             on_exception(fate, process, &event);
     }
     fate->end = (struct moment){process->position, process->time_us};
+    const struct vt_header *header = &process->trace.header;
+    uint64_t told_us = header->start_us + (uint64_t)header->dismissed * VT_DISMISSAL_TICK_US;
+    fate->dismissed = header->dismissed && fate->last_allocation.time_us < told_us + LAST_STEP_US;
     fate->wrapped = process->cursor.wrapped;
     conclude(fate, process);
 }

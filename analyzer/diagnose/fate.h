@@ -48,7 +48,8 @@ struct fate {
     enum vt_stage profile_peak_stage;
     uint64_t ready_events; /* the ledger's count when start-up was over, or 0 */
     bool served;
-    bool wrapped; /* the ring dropped part of the run */
+    bool dismissed; /* its own program told it to end, and it did no more work */
+    bool wrapped;   /* the ring dropped part of the run */
 
     struct incident recent[RECENT_FAILURES];
     uint64_t failures;

@@ -8,7 +8,7 @@
 static struct moment own_moment(const struct member *member)
 {
     const struct vt_header *header = &member->process.trace.header;
-    bool exited = header->end != VT_END_NONE || header->dismissed;
+    bool exited = header->end != VT_END_NONE || member->fate.dismissed;
     return exited && member->fate.last_allocation.position ? member->fate.last_allocation
                                                            : member->fate.end;
 }

@@ -29,7 +29,7 @@ static bool had_loaded(const struct process *process)
  * went on to exit cleanly. */
 static bool was_dismissed(const struct case_file *file, const struct member *child)
 {
-    if (child->process.trace.header.dismissed ||
+    if (child->fate.dismissed ||
         (trace_is_runner(&child->process.trace) && had_loaded(&child->process)))
         return true;
     LIST_EACH (file->members, parent)

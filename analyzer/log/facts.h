@@ -18,8 +18,11 @@
     X(second_process)                                                                              \
     X(allocated)                                                                                   \
     X(cached)                                                                                      \
-    X(reserved)                                                     /* PyTorch's message */        \
-        X(weights) X(kv) X(compute) X(graphs) X(non_torch) X(draft) /* held */                     \
+    X(reserved) /* PyTorch's message */                                                            \
+    X(weights)                                                                                     \
+    X(kv)                                                                                          \
+    X(compute)                                                                                     \
+    X(graphs) X(non_torch) X(draft)                                                  /* held */    \
         X(budget) X(profiled) X(kv_room) X(kv_needed) X(kv_tokens) X(fitting_tokens) /* planned */ \
         X(layers) X(gpu_layers) X(offloaded) X(host_weights) X(whole) X(placed) X(whole_kv)
 

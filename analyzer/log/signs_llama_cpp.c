@@ -12,6 +12,7 @@ static const struct sign llama_cpp[] = {
     {"- CUDA{gpu} +: .*\\({total}, {free_at_start} free\\)"},
     {"- CUDA{gpu} \\(.*\\)(: {total:MiB} total,| \\| {total:MiB} =)"},
     {"using device CUDA{gpu} .* - {free_at_start} free"},
+    {"Device {gpu}: [^,]*\\b(?=\\d+GB){total:GiB}GB"}, /* the name is its only word on the size */
     {"loading draft model", DRAFT},
     {"load_tensors: (loading model tensors|ggml ctx size)", LOADS, WEIGHTS},
     {"offloaded {gpu_layers}/{layers} layers to GPU"},

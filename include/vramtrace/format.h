@@ -20,6 +20,7 @@
 #define VT_MAX_DEVICES 64
 #define VT_MAX_ID (1u << 20) /* of strings, frames, nodes and sites */
 #define VT_MAX_TEXT 2048
+#define VT_DISMISSAL_TICK_US 100000
 
 enum vt_end { VT_END_NONE, VT_END_EXIT, VT_END_EXEC };
 
@@ -56,7 +57,8 @@ struct vt_header {
     uint32_t flags;
     uint32_t end;
     int32_t exit_status;
-    uint32_t dismissed; /* not 0 once another process of the same program has told it to end */
+    uint32_t
+        dismissed; /* when another process of the same program told it to end, in ticks; or 0 */
 };
 
 /* Precedes each zstd frame. */

@@ -2,8 +2,10 @@
 
 #include <dlfcn.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "shim/hooks/symbols.h"
+#include "vramtrace/format.h"
 
 static struct {
 #define X(name, parameters) int(*_Atomic name) parameters;
@@ -11,7 +13,11 @@ static struct {
 #undef X
 } api;
 
-static atomic_int captures;
+static atomic_int captures; /* in the whole process */
+static struct {
+    atomic_int count;
+    _Atomic(cu_object) context;
+} device_captures[VT_MAX_DEVICES];
 
 /* Threads that race here store the same pointers. */
 static void load(void)
@@ -32,7 +38,7 @@ static void load(void)
 static int relax(void)
 {
     int mode = CU_CAPTURE_RELAXED;
-    return vt_driver_is_capturing() && CALL(cuThreadExchangeStreamCaptureMode, &mode) ? mode : -1;
+    return captures > 0 && CALL(cuThreadExchangeStreamCaptureMode, &mode) ? mode : -1;
 }
 
 static bool restore(int mode, bool result)
@@ -132,21 +138,39 @@ uint64_t vt_driver_size_of(cu_address address)
 bool vt_driver_stream_is_capturing(cu_object stream)
 {
     int status = 0;
-    return vt_driver_is_capturing() && CALL(cuStreamIsCapturing, stream, &status) && status;
+    return captures > 0 && CALL(cuStreamIsCapturing, stream, &status) && status;
 }
 
 void vt_driver_count_capture(int change)
 {
-    if (atomic_fetch_add(&captures, change) + change < 0)
-        atomic_fetch_sub(&captures, change);
+    int device = vt_driver_device();
+    if (device < 0 || device >= VT_MAX_DEVICES)
+        return;
+    /* A capture may be ended while another device is current. */
+    for (int i = 0; change < 0 && !device_captures[device].count && i < VT_MAX_DEVICES; i++)
+        device = i;
+    if (change < 0 && device_captures[device].count <= 0)
+        return;
+    if (change > 0)
+        device_captures[device].context = vt_driver_context();
+    device_captures[device].count += change;
+    captures += change;
 }
 
-bool vt_driver_is_capturing(void)
+void vt_driver_end_captures(uint64_t context)
 {
-    return atomic_load(&captures) > 0;
+    for (int device = 0; context && device < VT_MAX_DEVICES; device++)
+        if ((uintptr_t)device_captures[device].context == context)
+            captures -= atomic_exchange(&device_captures[device].count, 0);
+}
+
+bool vt_driver_is_capturing(uint64_t device)
+{
+    return device < VT_MAX_DEVICES && device_captures[device].count > 0;
 }
 
 void vt_driver_after_fork(void)
 {
-    atomic_store(&captures, 0);
+    captures = 0;
+    memset(device_captures, 0, sizeof device_captures);
 }

@@ -29,9 +29,10 @@ cu_object vt_driver_pool_of(cu_address address, int *device);
 uint64_t vt_driver_size_of(cu_address address);
 bool vt_driver_stream_is_capturing(cu_object stream);
 
-/* Counts the stream captures in progress in this process. */
+/* Counts the stream captures in progress on the current device. They end with their context. */
 void vt_driver_count_capture(int change);
-bool vt_driver_is_capturing(void);
+void vt_driver_end_captures(uint64_t context);
+bool vt_driver_is_capturing(uint64_t device);
 
 void vt_driver_after_fork(void);
 

@@ -37,6 +37,7 @@ void vt_after_context_end(struct vt_call *call, uint64_t context)
 {
     if (call->result != CU_OK)
         return;
+    vt_driver_end_captures(context);
     struct vt_locked locked = vt_lock(&call->guard);
     vt_blocks_end_context(locked, context, call->serial);
     vt_unlock(locked);

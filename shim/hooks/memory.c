@@ -39,7 +39,7 @@ void vt_record_result(struct vt_call *call, struct vt_key key, struct vt_block b
     if (dies_with_context(key, &block))
         context = block.kind == VT_BLOCK_CONTEXT ? key.value : (uintptr_t)vt_driver_context();
     block.site = vt_site_here(&call->guard);
-    block.flags |= vt_driver_is_capturing() ? VT_IN_CAPTURE : 0;
+    block.flags |= vt_driver_is_capturing(block.device) ? VT_IN_CAPTURE : 0;
     struct vt_locked locked = vt_lock(&call->guard);
     vt_blocks_add(locked, key, context, block);
     vt_unlock(locked);

@@ -328,7 +328,9 @@ void vt_trace_file_mark_exec(void)
 static bool write_dismissal(int fd, struct vt_header *found, const struct vt_header *process)
 {
     (void)process;
-    found->dismissed = 1;
+    uint64_t now_us = vt_process.start_unix_us + vt_process_time(true);
+    found->dismissed = 1 + (uint32_t)((now_us > found->start_us ? now_us - found->start_us : 0) /
+                                      VT_DISMISSAL_TICK_US);
     return pwrite(fd, &found->dismissed, sizeof found->dismissed,
                   offsetof(struct vt_header, dismissed)) >= 0;
 }

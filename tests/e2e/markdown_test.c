@@ -28,7 +28,7 @@ static void the_verdict_comes_first_and_the_details_are_folded(void **state)
         "cuda_driver 13.0",
         "Python 3.",
         text_at(report(), "devices.0.driver_version"),
-        "<code>Simulated GPU</code>, 24.00 GiB",
+        "<code>Simulated GPU 24GB</code>, 24.00 GiB",
         "fake_vllm.py ... ... --max-model-len 131072",
         "CUDA_MODULE_LOADING=LAZY",
         "8.03 billion parameters, bfloat16",

@@ -76,6 +76,17 @@ static void a_kill_from_a_shell_is_no_dismissal(void **state)
     assert_outcome(report(), "killed");
 }
 
+static void a_worker_that_works_on_was_not_dismissed(void **state)
+{
+    (void)state;
+    const char *host = "$TRACE simgpu run --driver-only -- python3 "
+                       "$ROOT/tests/programs/python_host.py told_to_end";
+    sh_ok("%s rests", host);
+    assert_outcome(report(), "ok");
+    sh_ok("%s works", host);
+    assert_outcome(report(), "killed");
+}
+
 /* The worker is older than the attempt that fails. Its header is edited to make the wait long. */
 static void a_worker_kept_idle_belongs_to_the_later_attempt(void **state)
 {
@@ -105,6 +116,7 @@ int main(void)
         TEST(the_parents_trace_alone_clears_nobody),
         TEST(a_worker_may_outlive_the_driver_that_it_brought_down),
         TEST(a_kill_from_a_shell_is_no_dismissal),
+        TEST(a_worker_that_works_on_was_not_dismissed),
         TEST(a_worker_kept_idle_belongs_to_the_later_attempt),
     };
     return cmocka_run_group_tests_name("ranks", tests, NULL, NULL);

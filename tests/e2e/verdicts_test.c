@@ -59,6 +59,15 @@ static void a_failure_in_a_capture_is_the_graphs(void **state)
     assert_verdict(report(), "oom", "cuda_graph", "capture");
 }
 
+static void a_capture_covers_only_its_own_context(void **state)
+{
+    (void)state;
+    sh("$TRACE $GPU script13 weights=10 capture reset alloc=50000 exit=1");
+    assert_verdict(report(), "oom", "unknown", "unknown");
+    sh("$TRACE simgpu run --gpus 2 -- script13 weights=10 capture device=1 alloc=50000 exit=1");
+    assert_verdict(report(), "oom", "unknown", "unknown");
+}
+
 static void a_context_that_does_not_fit_is_an_oom(void **state)
 {
     (void)state;
@@ -135,6 +144,7 @@ int main(void)
         TEST(another_threads_allocation_is_no_recovery),
         TEST(the_last_failure_is_the_one_reported),
         TEST(a_failure_in_a_capture_is_the_graphs),
+        TEST(a_capture_covers_only_its_own_context),
         TEST(a_context_that_does_not_fit_is_an_oom),
         TEST(a_failed_address_reservation_is_no_oom),
         TEST(a_run_that_exits_shows_its_last_allocation),

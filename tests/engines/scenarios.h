@@ -186,7 +186,8 @@ static const struct scenario scenarios[] = {
     /* llama.cpp, which avoids running out unless -ngl is given. */
     {LLAMA_CPP, "weights", "--memory 2048", NULL, SERVER "-ngl 99 -c 4096",
      "unable to allocate CUDA0 buffer", "oom weights load weights_too_large weights", .in_subset = API},
-    {LLAMA_CPP, "kv_cache", "--memory 6144", NULL, SERVER "-ngl 99 -c 65536",
+    /* llama-server crashes at this failure, traced or not, and may lose the end of its log. */
+    {LLAMA_CPP, "kv_cache", "--memory 6144", NULL, COMPLETION "-ngl 99 -c 65536",
      "failed to allocate buffer for kv cache", "oom kv_cache kv_init kv_too_large kv_cache",
      .in_subset = API},
     {LLAMA_CPP, "whole_context", "--memory 6144", NULL, COMPLETION "-fit off",

@@ -11,6 +11,7 @@ import signal
 import sys
 import threading
 import time
+import time
 import traceback
 from types import SimpleNamespace
 
@@ -216,6 +217,23 @@ def interrupted():
         time.sleep(0.001)
     except KeyboardInterrupt:
         print("interrupted")
+
+
+def told_to_end(then):
+    """The worker catches the signal and is killed later, having done more work or none."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM, signal.SIGUSR1])
+    worker = os.fork()
+    if worker == 0:
+        start()
+        os.kill(os.getppid(), signal.SIGUSR1)
+        signal.sigwait([signal.SIGTERM])
+        if then == "works":
+            time.sleep(1)
+            load_weights(MIB)
+        os.kill(os.getpid(), signal.SIGKILL)
+    signal.sigwait([signal.SIGUSR1])
+    os.kill(worker, signal.SIGTERM)
+    os.wait()
 
 
 def no_gpu():

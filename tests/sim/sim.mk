@@ -24,9 +24,9 @@ tidy-sim:
 # and the addresses that it hands out, from being interposed.
 define sim_link
 @mkdir -p $(@D)
-@echo '$2 { global: $1 local: *; };' >$(SIM_OBJ)/$(@F).map
+@echo '$2 { global: $1 local: *; };' >$(SIM_OBJ)/$(notdir $(@D))-$(@F).map
 $(CC) $(CFLAGS) -shared -o $@ $^ -Wl,-soname,$(@F),-Bsymbolic,-z,defs,-z,nodelete \
-	-Wl,--version-script,$(SIM_OBJ)/$(@F).map -pthread -ldl
+	-Wl,--version-script,$(SIM_OBJ)/$(notdir $(@D))-$(@F).map -pthread -ldl
 endef
 
 # $(call sim_stubs,RELEASE,LIBRARY,SOURCE PATTERNS,ERROR HEADER): compiles the stubs that complete

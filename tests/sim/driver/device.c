@@ -70,7 +70,9 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device)
 {
     ENTER();
     TRY(device_check(device));
-    snprintf(name, size, "%s", CARD_NAME);
+    char text[CARD_NAME_SIZE];
+    card_name(ledger_total_bytes(device) + CARD_RESERVED_BYTES, text);
+    snprintf(name, size, "%s", text);
     return CUDA_SUCCESS;
 }
 

@@ -156,7 +156,11 @@ nvml_result nvmlDeviceGetName(nvml_device device, char *name, unsigned size)
 {
     int index;
     nvml_result result = find_card(device, &index);
-    return result ? result : copy_text(CARD_NAME, name, size);
+    if (result)
+        return result;
+    char text[CARD_NAME_SIZE];
+    card_name(device->total_bytes, text);
+    return copy_text(text, name, size);
 }
 
 nvml_result nvmlDeviceGetUUID(nvml_device device, char *uuid, unsigned size)

@@ -138,6 +138,12 @@ void card_uuid(int card, unsigned char uuid[16])
         uuid[i] = 0x51 + 0x1d * i + card;
 }
 
+void card_name(uint64_t total_bytes, char name[CARD_NAME_SIZE])
+{
+    snprintf(name, CARD_NAME_SIZE, total_bytes % (1 << 30) ? "Simulated GPU" : "Simulated GPU %dGB",
+             (int)(total_bytes >> 30));
+}
+
 void card_uuid_text(int card, char text[UUID_TEXT_SIZE])
 {
     unsigned char uuid[16];

@@ -19,7 +19,7 @@
 #define STATE_VARIABLE "SIMGPU_STATE"
 #define HIDE_PROCESSES_VARIABLE "SIMGPU_HIDE_PROCESSES"
 #define PLATFORM_VARIABLE "SIMGPU_PLATFORM"
-#define CARD_NAME "Simulated GPU"
+#define CARD_NAME_SIZE 32
 #define CARD_RESERVED_BYTES (384 * MIB)
 
 enum {
@@ -86,6 +86,8 @@ int driver_version(void);
 
 uint64_t usage_device_bytes(const struct simgpu_usage *usage);
 void card_uuid(int card, unsigned char uuid[16]);
+/* With the size if that is whole GiB, as the names of NVIDIA's server cards have it. */
+void card_name(uint64_t total_bytes, char name[CARD_NAME_SIZE]);
 void card_uuid_text(int card, char text[UUID_TEXT_SIZE]);
 int card_pci_bus(int card);
 
