@@ -46,7 +46,7 @@ static void a_desktop_is_named(void **state)
     assert_int_equal(number_at(json, "devices.0.other_processes.0.bytes"), GIB);
     assert_int_equal(number_at(json, "devices.0.reserved_bytes"),
                      truth("devices.0.reserved_bytes"));
-    assert_string_equal(text_at(json, "devices.0.name"), "Simulated GPU 24GB");
+    assert_string_equal(text_at(json, "devices.0.name"), "Simulated GPU 8GB");
     assert_string_equal(text_at(json, "devices.0.driver_version"), "580.00.00");
     assert_int_equal(json_array_size(at(json, "limits")), 0);
 }
