@@ -172,8 +172,9 @@ static const char *kv_starved(const struct facts *facts)
         return NULL;
     const char *hog =
         needs->budget_hog == VT_STAGE_WEIGHTS
-            ? arena_format("the weights take %s", size(needs->weights))
-            : arena_format("%s takes what the weights leave", vt_stage_names[needs->budget_hog]);
+            ? arena_format("the weights take %s%s", size(needs->weights),
+                           needs->weights < needs->budget ? "; working memory takes the rest" : "")
+            : arena_format("what the weights leave goes to %s", vt_stage_names[needs->budget_hog]);
     return blame(facts, needs->budget_hog,
                  arena_format("Nothing is left for a KV cache. The engine's budget is %s, and %s.",
                               size(needs->budget), hog));
@@ -270,9 +271,9 @@ static const char *overhead_too_large(const struct facts *facts)
     if (held_by(facts->device, VT_STAGE_UNKNOWN) + facts->others > facts->device->total / 2)
         return NULL;
     return blame(facts, stage,
-                 arena_format("A fixed cost does not fit beside the rest: %s needs at least %s.",
-                              vt_stage_names[stage],
-                              size(held_by(facts->device, stage) + facts->request)));
+                 arena_format("A fixed cost does not fit beside the rest: at least %s for %s.",
+                              size(held_by(facts->device, stage) + facts->request),
+                              vt_stage_names[stage]));
 }
 
 void find_cause(struct report *report, const struct needs *needs)

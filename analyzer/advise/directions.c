@@ -21,6 +21,7 @@ enum place {
     SPILL = 1 << 11,
     PREEMPTED = 1 << 12,
     UNSAID = 1 << 13,
+    TRIAL_GRAPHS = 1 << 14, /* captured before the cache, to see how large they are */
 };
 
 enum turn {
@@ -91,9 +92,9 @@ static const struct direction directions[] = {
     {"vllm", CACHE | GRAPHS | LATER, SMALLER, "num_gpu_blocks_override", "--num-gpu-blocks-override", NULL, SMALLER_CACHE},
     {"vllm", CACHE | GRAPHS | LATER, LESS, "gpu_memory_utilization", "--gpu-memory-utilization", "0.9", SMALLER_CACHE},
     {"vllm", STEP | STARVED | LATER, HALVE, "max_num_batched_tokens", "--max-num-batched-tokens", NULL, SLOWER_PROMPTS},
-    {"vllm", STEP | STARVED | LATER | PREEMPTED, HALVE, "max_num_seqs", "--max-num-seqs", "256", WAITING},
+    {"vllm", STEP | STARVED | LATER | PREEMPTED | TRIAL_GRAPHS, HALVE, "max_num_seqs", "--max-num-seqs", "256", WAITING},
     {"vllm", TOO_LONG | PREEMPTED, SET, "kv_cache_dtype", "--kv-cache-dtype", "fp8", EIGHT_BITS ", and holds twice the tokens"},
-    {"vllm", GRAPHS, SET, "enforce_eager", "--enforce-eager", "true", NO_GRAPHS},
+    {"vllm", GRAPHS | TRIAL_GRAPHS, SET, "enforce_eager", "--enforce-eager", "true", NO_GRAPHS},
     {"vllm", ADAPTERS, BY_HAND, NULL, "Lower --max-loras or --max-lora-rank", NULL, "fewer or smaller adapters"},
     {"vllm", IMAGES, BY_HAND, NULL, "Lower --limit-mm-per-prompt, or the image size in --mm-processor-kwargs", NULL, "fewer or smaller images"},
     {"vllm", WEIGHTS | STARVED | OFFLOAD | SPILL, BY_HAND, NULL, "Use a quantized checkpoint, or raise --tensor-parallel-size", NULL, "accuracy, or hardware"},
@@ -130,7 +131,9 @@ static enum place place_of(const struct report *report)
                : verdict->cause == VT_CAUSE_KV_STARVED ? STARVED
                                                        : TOO_LONG;
     bool before_cache = verdict->phase == VT_PHASE_LOAD || verdict->phase == VT_PHASE_PROFILE;
-    if (by_stage[verdict->stage] && !(before_cache && verdict->stage == VT_STAGE_CUDA_GRAPH))
+    if (before_cache && verdict->stage == VT_STAGE_CUDA_GRAPH)
+        return report_setting(&report->versions, "vllm") ? TRIAL_GRAPHS : STEP;
+    if (by_stage[verdict->stage])
         return by_stage[verdict->stage];
     if (!verdict->stage)
         return UNSAID;

@@ -8,13 +8,18 @@
 
 #define LAST_WITH_GRAPH_SIZES_FLAG 10
 
-static int64_t worst_lack(const struct vllm_run *run)
+static enum hurdle worst_hurdle(const struct vllm_run *run)
 {
     struct outlook outlook = vllm_outlook(run, &run->was);
-    int64_t worst = outlook.lack[0];
-    for (int hurdle = 1; hurdle < HURDLES; hurdle++)
-        worst = outlook.lack[hurdle] > worst ? outlook.lack[hurdle] : worst;
+    enum hurdle worst = run->failed;
+    for (int hurdle = 0; hurdle < HURDLES; hurdle++)
+        worst = outlook.lack[hurdle] > outlook.lack[worst] ? (enum hurdle)hurdle : worst;
     return worst;
+}
+
+static int64_t worst_lack(const struct vllm_run *run)
+{
+    return vllm_outlook(run, &run->was).lack[worst_hurdle(run)];
 }
 
 /* The smallest card, in whole GiB, that has the same run to itself and only the budget changed. */
@@ -84,6 +89,9 @@ static bool assess(struct report *report, struct needs *needs)
     if (!run.model)
         strings_add_once(&report->limits, "The model's dimensions are unknown, so the fixes cover "
                                           "only the steps that this run reached.");
+    if (run.failed == KV_CHECK && run.extensible && !run.warmed_up && !run.was.of[KV_BYTES])
+        strings_add_once(&report->limits, "vLLM checks its cache again after warm-up, with less "
+                                          "room than it states now. This report estimates that.");
     return true;
 }
 
@@ -175,8 +183,7 @@ static void add_fix(struct report *report, const struct vllm_run *run, const str
     *fix = (struct report_fix){
         .summary = "",
         .cost = "",
-        .frees = vllm_outlook(run, &run->was).lack[run->failed] -
-                 vllm_outlook(run, knobs).lack[run->failed],
+        .frees = worst_lack(run) - vllm_outlook(run, knobs).lack[worst_hurdle(run)],
     };
     for (int knob = KNOBS; knob--;) {
         if (knobs->of[knob] == run->was.of[knob])
@@ -219,8 +226,10 @@ static void add_dead_ends(struct report *report, const struct vllm_run *run)
                             "this check comes before the model loads"}},
         [LOADING] = {{"--gpu-memory-utilization, --max-model-len or --kv-cache-dtype alone",
                       "they size the KV cache, which did not exist yet"}},
-        [KV_CHECK] = {{"a lower --gpu-memory-utilization", "that shrinks the KV cache further"}},
-        [RUNNING] = {{"a higher --gpu-memory-utilization", "the KV cache takes all that it adds"},
+        [KV_CHECK] = {{"a lower --gpu-memory-utilization alone",
+                       "that shrinks the KV cache further"}},
+        [RUNNING] = {{"a higher --gpu-memory-utilization alone",
+                      "the KV cache takes all that it adds"},
                      {"a lower --max-model-len or --kv-cache-dtype fp8 alone",
                       "the cache keeps its size in bytes"}},
     };
@@ -228,7 +237,7 @@ static void add_dead_ends(struct report *report, const struct vllm_run *run)
     for (int i = 0; i < 2 && by_hurdle[run->failed][i].change; i++) {
         struct report_dead_end dead_end = by_hurdle[run->failed][i];
         if (i == 0 && fixed_size && run->failed >= KV_CHECK)
-            dead_end = (struct report_dead_end){"--gpu-memory-utilization",
+            dead_end = (struct report_dead_end){"--gpu-memory-utilization alone",
                                                 "the cache's size is set explicitly"};
         if (i == 0 || !(run->was.of[KV_BLOCKS] || run->wants_logprobs))
             *LIST_ADD(report->dead_ends) = dead_end;
@@ -303,12 +312,22 @@ static bool bring_back(struct report *report)
     if (offloads)
         run.weights += bytes_or_zero(report->degraded.bytes) / (int64_t)report->devices.count;
     run.was.of[OFFLOAD] = 0;
-    if ((!offloads && vllm_fits(&run, &run.was)) || !add_fixes(report, &run, OFFLOAD))
+    struct vllm_run alone = run;
+    alone.others = 0;
+    bool fits = vllm_fits(&run, &run.was);
+    if (fits && !offloads)
         return false;
-    LIST_EACH (report->fixes, fix)
+    if (!fits && vllm_fits(&alone, &run.was)) {
+        any_program_stop_neighbours(report);
+        struct report_fix *stop = &report->fixes.items[report->fixes.count - 1];
         if (offloads)
-            add_change(&run, fix, OFFLOAD, 0);
-    return true;
+            stop->summary = arena_format("%s, and drop --cpu-offload-gb", stop->summary);
+    }
+    size_t first = report->fixes.count;
+    add_fixes(report, &run, OFFLOAD);
+    for (size_t i = first; offloads && i < report->fixes.count; i++)
+        add_change(&run, &report->fixes.items[i], OFFLOAD, 0);
+    return report->fixes.count;
 }
 
 const struct engine vllm_engine = {assess, prescribe, find_offload, bring_back};

@@ -41,11 +41,12 @@ const char *log_combine(const struct strings *paths, struct report *traced)
             "The failure is not in the trace, as when a rank runs without the "
             "preload, so this report comes from the log.";
         *traced = logged;
-    } else if (unexplained && said->outcome == VT_OUTCOME_HOST_OOM && !said->function) {
+    } else if (unexplained && said->outcome == VT_OUTCOME_HOST_OOM) {
         verdict->outcome = VT_OUTCOME_HOST_OOM;
         verdict->exception = NULL;
         verdict->message = said->message;
-        note = "That the kernel killed it for lack of host RAM is the log's word.";
+        verdict->function = said->function;
+        note = "That host RAM ran out is the log's word.";
     } else if (went_well(verdict->outcome) && logged.degraded.kind && !traced->degraded.kind) {
         traced->degraded = logged.degraded;
         verdict->culprit = said->culprit;

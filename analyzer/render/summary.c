@@ -102,7 +102,8 @@ const char *summary_headline(const struct report *report)
             return "Killed by the kernel for lack of host RAM; this is not a shortage of GPU "
                    "memory.";
         return arena_format("Out of %shost memory%s; this is not a shortage of GPU memory.",
-                            report->log ? "" : "pinned ", during_phase[verdict->phase]);
+                            report->log || verdict->requested == UNKNOWN ? "" : "pinned ",
+                            during_phase[verdict->phase]);
     case VT_OUTCOME_KILLED:
         return verdict->exception
                    ? arena_format("Interrupted%s.", during_phase[verdict->phase])

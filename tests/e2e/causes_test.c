@@ -126,6 +126,7 @@ static void a_refusal_gets_a_length_that_fits_with_or_without_the_model(void **s
         assert_in_range(tokens, fitting * 85 / 100, fitting);
         assert_int_equal(atol(text_at(fix, "args.1")), tokens);
         assert_within_percent(number_at(json, "verdict.shortfall_bytes"), 11 * GIB, 0.1);
+        assert_true(number_at(fix, "frees_bytes") >= number_at(json, "verdict.shortfall_bytes"));
         assert_string_equal(text_at(json, "settings.max_model_len"), "131072");
         assert_string_equal(text_at(json, "versions.vllm"), "0.10.2");
         assert_contains(text_at(json, "will_not_help.0.change"), "lower --gpu-memory-utilization");

@@ -329,6 +329,16 @@ static void slow_runs_are_degraded(void **state)
     assert_outcome(sh_json("echo \"$TEXT\" | sed s/8192/16384/ | " REPORT "-"), "running");
 }
 
+static void trial_graphs_can_be_turned_off(void **state)
+{
+    (void)state;
+    json_t *json =
+        report_on("vLLM API server version 0.35.0\nProfiling CUDA graph memory\n"
+                  "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB.");
+    assert_verdict(json, "oom", "cuda_graph", "profile");
+    assert_contains(dump(json, "fixes"), "--enforce-eager");
+}
+
 static void each_start_is_an_attempt(void **state)
 {
     (void)state;
@@ -351,6 +361,7 @@ static void a_log_adds_to_a_trace(void **state)
     json_t *json = BOTH("Out of memory: Killed process 7 (script13)");
     assert_outcome(json, "host_oom");
     assert_string_equal(text_at(json, "source"), "trace");
+    assert_outcome(BOTH("RuntimeError: DefaultCPUAllocator: not enough memory"), "host_oom");
     assert_verdict(sh_json(REPORT "vramtrace-runs " LOGS "vllm-weights.log"), "oom", "weights",
                    "load");
 
@@ -410,6 +421,7 @@ int main(void)
         TEST(a_part_never_contradicts_the_whole),
         TEST(words_that_mislead_are_judged_by_what_surrounds_them),
         TEST(slow_runs_are_degraded),
+        TEST(trial_graphs_can_be_turned_off),
         TEST(each_start_is_an_attempt),
         TEST(a_log_adds_to_a_trace),
         TEST(a_long_log_takes_no_more_memory),
