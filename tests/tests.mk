@@ -113,7 +113,11 @@ engines: ## Install two vLLM releases, SGLang, transformers, llama.cpp and Ollam
 	@scripts/install-llama-cpp
 
 test-engines: engines ## Run the real engines on the simulated GPU
+	@rm -f $(BUILD)/tests/logs-decided
 	@$(MAKE) $(IN_PARALLEL) $(foreach suite,$(patsubst tests/%,run-%,$(call suites,engines)),$(RELEASES:%=$(suite)@%)) $(WITH_SGLANG) $(WITH_GGML)
+	@# The subset leans to the causes that only a trace shows.
+	@awk '{ n += $$1 } END { print n " of " NR " logs decide the cause"; exit "$(SUBSET)$(ONLY)" == "" && n < 0.8 * NR }' \
+		$(BUILD)/tests/logs-decided
 
 # The linters
 

@@ -181,6 +181,10 @@ static const char *turned(const struct report *report, const struct direction *d
         return was && report->log && report->log->kv_lack > 0 ? arena_format("%.2f", HIGHEST_SHARE)
                                                               : "";
     case FITTING: {
+        /* That cache is checked again after warm-up, with less room; -1 lets vLLM choose then. */
+        if (verdict->message && strstr(verdict->message, "extensible KV cache") &&
+            !strstr(verdict->message, "warmup"))
+            return "-1";
         int64_t tokens = report->log ? report->log->fitting_tokens : 0;
         tokens -= tokens > LENGTH_STEP ? tokens % LENGTH_STEP : 0;
         return tokens > 0 ? arena_format("%" PRId64, tokens) : "";

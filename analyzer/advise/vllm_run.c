@@ -142,6 +142,11 @@ static void calibrate(const struct report_verdict *verdict, struct vllm_run *run
         least =
             positive(bytes_or_zero(verdict->requested) - bytes_or_zero(verdict->device->free)) + 1;
     }
+    /* A cache that the budget paid for, and that exists, shows what the budget left. */
+    int64_t cache = held_by(verdict->device, VT_STAGE_KV_CACHE);
+    if (run->failed == RUNNING && verdict->phase > VT_PHASE_KV_INIT && cache && !run->extensible &&
+        !run->was.of[KV_BYTES] && !run->was.of[KV_BLOCKS])
+        run->unexplained[KV_CHECK] = checked_room(run) - cache;
     run->unexplained[run->failed] +=
         positive(least - vllm_outlook(run, &run->was).lack[run->failed]);
 }

@@ -8,23 +8,14 @@
 #include "common/rules.h"
 
 /* The names that patterns use. Bytes, unless they are tokens or layers. */
-#define FIGURES(X)                                                                                 \
-    X(total)                                                                                       \
-    X(free)                                                                                        \
-    X(free_at_start)                                                                               \
-    X(free_when_warm)                                                                              \
-    X(requested) /* the card */                                                                    \
-    X(in_use)                                                                                      \
-    X(second_process)                                                                              \
-    X(allocated)                                                                                   \
-    X(cached)                                                                                      \
-    X(reserved) /* PyTorch's message */                                                            \
-    X(weights)                                                                                     \
-    X(kv)                                                                                          \
-    X(compute)                                                                                     \
-    X(graphs) X(non_torch) X(draft)                                                  /* held */    \
-        X(budget) X(profiled) X(kv_room) X(kv_needed) X(kv_tokens) X(fitting_tokens) /* planned */ \
-        X(layers) X(gpu_layers) X(offloaded) X(host_weights) X(whole) X(placed) X(whole_kv)
+/* clang-format off */
+#define FIGURES(X) \
+    X(total) X(free) X(free_at_start) X(free_when_warm) X(requested) /* the card */ \
+    X(in_use) X(second_process) X(allocated) X(cached) X(reserved) /* PyTorch's message */ \
+    X(weights) X(kv) X(compute) X(graphs) X(non_torch) X(draft) /* held */ \
+    X(budget) X(profiled) X(kv_room) X(kv_needed) X(kv_tokens) X(fitting_tokens) /* planned */ \
+    X(layers) X(gpu_layers) X(offloaded) X(host_weights) X(whole) X(placed) X(whole_kv)
+/* clang-format on */
 
 enum figure {
 #define ENUMERATE(name) FIGURE_##name,

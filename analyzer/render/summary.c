@@ -98,7 +98,7 @@ const char *summary_headline(const struct report *report)
             return "Degraded: it runs, but interrupts requests for lack of KV cache.";
         return degraded(&report->degraded);
     case VT_OUTCOME_HOST_OOM:
-        if (!verdict->function)
+        if (!verdict->function && !verdict->reason)
             return "Killed by the kernel for lack of host RAM; this is not a shortage of GPU "
                    "memory.";
         return arena_format("Out of %shost memory%s; this is not a shortage of GPU memory.",

@@ -76,9 +76,18 @@ static void a_burst_after_steady_work_is_a_spike(void **state)
 static void an_illegal_access_is_no_shortage(void **state)
 {
     (void)state;
-    sh_ok("$TRACE " PYTHON "python_host.py illegal_access");
+    sh_ok("$TRACE " PYTHON
+          "python_host.py worker_error 'CUDA error: an illegal memory access was encountered'");
     assert_contains(text_at(report(), "verdict.summary"), "illegal memory access");
     assert_outcome(assert_cause("null", "null"), "other_error");
+}
+
+static void a_failed_cpu_allocation_is_the_hosts(void **state)
+{
+    (void)state;
+    sh_ok("$TRACE " PYTHON "python_host.py worker_error 'DefaultCPUAllocator: not enough memory'");
+    assert_contains(text_at(report(), "verdict.summary"), "Out of host memory");
+    assert_outcome(assert_cause("null", "null"), "host_oom");
 }
 
 /* The child raises the count in a made-up cgroup tree, as the kernel would, and is killed. */
@@ -143,6 +152,7 @@ int main(void)
         TEST(steady_growth_from_one_site_is_a_leak),
         TEST(a_burst_after_steady_work_is_a_spike),
         TEST(an_illegal_access_is_no_shortage),
+        TEST(a_failed_cpu_allocation_is_the_hosts),
         TEST(a_kill_is_the_kernels_only_with_a_witness),
         TEST(a_refusal_gets_a_length_that_fits_with_or_without_the_model),
     };

@@ -14,7 +14,7 @@ static const struct fixture {
     {"vllm-weights", "oom weights load weights_too_large", "vllm", "--tensor-parallel-size"},
     {"vllm-capture", "oom cuda_graph capture no_headroom", "vllm", "--kv-cache-memory-bytes"},
     {"vllm-sampler", "oom activations warmup no_headroom", "vllm", "--kv-cache-memory-bytes"},
-    {"vllm-length", "refused kv_cache kv_init kv_too_large", "vllm", "--max-model-len 4608"},
+    {"vllm-length", "refused kv_cache kv_init kv_too_large", "vllm", "--max-model-len -1"},
     {"vllm-neighbour", "refused context startup other_process", "vllm", "utilization 0.62"},
     {"sglang-starved", "refused kv_cache kv_init kv_starved", "sglang", "--mem-fraction-static"},
     {"llama-weights", "oom weights load weights_too_large", "llama.cpp", "--n-gpu-layers"},
@@ -81,7 +81,7 @@ static void a_wrapper_gets_its_own_settings(void **state)
 #define WRAPPED(line, name) \
     dump(sh_json("(echo '" line "'; cat " LOGS name ".log) | " REPORT "-"), "fixes")
     assert_contains(WRAPPED("== NVIDIA Inference Microservice LLM NIM ==", "vllm-length"),
-                    "NIM_MAX_MODEL_LEN=4608");
+                    "NIM_MAX_MODEL_LEN=-1");
     assert_contains(WRAPPED("[LM STUDIO SERVER] Loading", "llama-spill"),
                     "lms load --context-length");
 }

@@ -7,7 +7,6 @@
 #include "tests/engines/scenarios.h"
 
 #define TIMIDITY 0.85
-#define DECIDED_LOGS 0.8
 
 struct trial {
     const struct scenario *scenario;
@@ -60,8 +59,6 @@ static void check_verdict(const struct scenario *scenario, json_t *json, const c
                          printed_number(scenario->card, "--neighbour ") * MIB);
 }
 
-static unsigned logs_read, logs_decided;
-
 /* A trace can count steps to tell a prompt from generation, where a traceback cannot. */
 static bool is_part_of_serving(json_t *logged, json_t *traced, const char *key)
 {
@@ -79,15 +76,9 @@ static void check_log_alone(json_t *traced)
         if (!strstr("unknown null", text_at(json, keys[i])) &&
             !is_part_of_serving(json, traced, keys[i]))
             assert_string_equal(text_at(json, keys[i]), text_at(traced, keys[i]));
-    logs_read++;
-    logs_decided += strcmp(text_at(json, "verdict.cause"), text_at(traced, "verdict.cause")) == 0;
-}
-
-static void most_logs_decide_the_cause(void **state)
-{
-    (void)state;
-    print_message("%u of %u logs do\n", logs_decided, logs_read);
-    assert_true(logs_decided >= DECIDED_LOGS * logs_read);
+    /* `make test-engines` adds these up over all releases. */
+    sh_ok("echo %d >>$BUILD/tests/logs-decided",
+          strcmp(text_at(json, "verdict.cause"), text_at(traced, "verdict.cause")) == 0);
 }
 
 static json_t *first_applicable(json_t *fixes)
@@ -173,7 +164,7 @@ static void is_diagnosed_and_fixed(void **state)
 int main(void)
 {
     static struct trial trials[2 * COUNT(scenarios)];
-    static struct CMUnitTest tests[COUNT(trials) + 1];
+    static struct CMUnitTest tests[COUNT(trials)];
     size_t count = 0;
     for (const struct scenario *one = scenarios; one < scenarios + COUNT(scenarios); one++) {
         unsigned ways = getenv("SUBSET") ? one->in_subset : one->ways ? one->ways : API;
@@ -187,8 +178,6 @@ int main(void)
             count++;
         }
     }
-    if (count && !getenv("SUBSET")) /* the subset leans to the causes that only a trace shows */
-        tests[count++] = (struct CMUnitTest)cmocka_unit_test(most_logs_decide_the_cause);
     if (getenv("ONLY"))
         cmocka_set_test_filter(getenv("ONLY"));
     return !count || _cmocka_run_group_tests("matrix", tests, count, NULL, NULL);

@@ -182,11 +182,11 @@ def in_child(method):
     raise RuntimeError("Engine core initialization failed")
 
 
-def illegal_access():
+def worker_error(message):
     start()
     load_weights(100 * MIB)
     try:
-        raise RuntimeError("CUDA error: an illegal memory access was encountered")
+        raise RuntimeError(message)
     except RuntimeError:
         logging.exception("worker failed")
 
