@@ -11,7 +11,6 @@ import signal
 import sys
 import threading
 import time
-import time
 import traceback
 from types import SimpleNamespace
 
