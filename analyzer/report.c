@@ -34,7 +34,8 @@ const char *device_in_words(const struct report *report, const struct report_dev
     if (device->index == UNKNOWN)
         return "GPU";
     LIST_EACH (report->processes, process)
-        if (process->host && strcmp(process->host, report->processes.items[0].host) != 0)
+        if (process->host && report->processes.items[0].host &&
+            strcmp(process->host, report->processes.items[0].host) != 0)
             return arena_format("%s GPU %" PRId64, device->host, device->index);
     return arena_format("GPU %" PRId64, device->index);
 }

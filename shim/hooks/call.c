@@ -85,7 +85,7 @@ void *vt_hook_displaced(struct vt_hook *hook, const void *caller)
     if (hook->layer == VT_LAYER_RUNTIME)
         function = displaced_in_runtime(hook, caller);
     else
-        function = hook->displaced = vt_symbol_displaced(hook->name, caller, "*libcuda.*", sonames);
+        hook->displaced = function = vt_symbol_displaced(hook->name, caller, "*libcuda.*", sonames);
     errno = saved_errno;
     return function;
 }

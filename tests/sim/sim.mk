@@ -18,7 +18,8 @@ SIM_FILES := $(SIM_OUT)/simgpu $(SIM_OUT)/driver-no-nvml/libcuda.so.1 \
 sim: $(SIM_FILES) ## Build the simulated GPU
 
 tidy-sim:
-	clang-tidy --quiet $(wildcard $(SIM)/*/*.c) -- $(call sim_flags,13)
+	clang-tidy --quiet $(wildcard $(SIM)/*/*.c) -- $(call sim_flags,13) 2>&1 | \
+		{ ! grep -v 'warnings\? generated'; }
 
 # $(call sim_link,EXPORT PATTERNS,SYMBOL VERSION). -Bsymbolic keeps the calls inside a library,
 # and the addresses that it hands out, from being interposed.
