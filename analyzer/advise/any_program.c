@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/advise/common.h"
 #include "analyzer/advise/engine.h"
 #include "analyzer/model/model.h"
 #include "analyzer/words.h"
@@ -52,11 +53,6 @@ static struct report_fix *add_fix(struct report *report, const char *summary, in
     return fix;
 }
 
-static void add_dead_end(struct report *report, const char *change, const char *reason)
-{
-    *LIST_ADD(report->dead_ends) = (struct report_dead_end){change, reason};
-}
-
 /* The variable that configures PyTorch's allocator in this run, or would. */
 static struct report_setting allocator_options(const struct report *report)
 {
@@ -96,7 +92,7 @@ static void fix_cap(struct report *report)
     else
         add_fix(report, "Raise the GPU memory quota of the container, the vGPU or the MPS client",
                 free_bytes, cost);
-    add_dead_end(report, "stopping other processes", "the card has room already");
+    will_not_help(report, "stopping other processes", "the card has room already");
 }
 
 static void fix_fragmentation(struct report *report)
@@ -109,7 +105,8 @@ static void fix_fragmentation(struct report *report)
     add_allocator_fix(report, EXPANDABLE_OPTION, "True",
                       held_by(report->verdict.device, VT_ACCOUNT_CACHE),
                       "growing the cache is a little slower");
-    add_dead_end(report, "torch.cuda.empty_cache()", "live tensors pin the segments with the gaps");
+    will_not_help(report, "torch.cuda.empty_cache()",
+                  "live tensors pin the segments with the gaps");
 }
 
 void any_program_stop_neighbours(struct report *report)
@@ -138,7 +135,7 @@ void any_program_first_fixes(struct report *report, const struct needs *needs)
             arena_format("Find what keeps the results of %s, and drop them or move them to the CPU",
                          frame_in_words(&leak->frame)),
             (int64_t)leak->bytes, "a change to the code");
-        add_dead_end(report, "a smaller cache or a larger card", "the leak only takes longer");
+        will_not_help(report, "a smaller cache or a larger card", "the leak only takes longer");
         break;
     case VT_CAUSE_OTHER_PROCESS:
         if (needs->shortfall_alone <= 0)

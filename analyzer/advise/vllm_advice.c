@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/advise/common.h"
 #include "analyzer/advise/vllm.h"
 #include "analyzer/words.h"
 
@@ -131,11 +132,7 @@ static void add_change(const struct vllm_run *run, struct report_fix *fix, enum 
     for (char *c = flag; (c = strchr(c, '_'));)
         *c = '-';
     *LIST_ADD(fix->settings) = setting;
-    *LIST_ADD(fix->args) = flag;
-    if (knob != EAGER)
-        *LIST_ADD(fix->args) = value;
-    fix->summary = arena_format("%s%s%s%s%s", fix->summary, *fix->summary ? " " : "", flag,
-                                knob == EAGER ? "" : " ", knob == EAGER ? "" : value);
+    fix_flag(fix, flag, knob == EAGER ? NULL : value);
 }
 
 static const char *cache_in_words(const struct vllm_run *run, const struct knobs *knobs)

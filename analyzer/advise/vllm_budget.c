@@ -2,10 +2,10 @@
  * model's dimensions, and earn a fix a wider margin. */
 #include <stdlib.h>
 
+#include "analyzer/advise/common.h"
 #include "analyzer/advise/vllm.h"
 #include "analyzer/model/model.h"
 
-#define MIB ((int64_t)VT_MIB)
 #define GIB ((int64_t)VT_GIB)
 
 /* Bytes for each entry of the vocabulary: sampling sorts several float32 copies of each sequence's
@@ -28,16 +28,6 @@
 #define LEAST_WARMUP_BYTES (576 * MIB)
 #define MOST_WARMUP_BYTES (1280 * MIB)
 #define WARMUP_LEFTOVERS (128 * MIB)
-
-static int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
-static int64_t smaller(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
 
 static int64_t whole(double bytes)
 {
