@@ -1,6 +1,5 @@
 MAKEFLAGS += --no-builtin-rules
 BUILD ?= build
-PREFIX ?= /usr/local
 CACHE := $(or $(VRAMTRACE_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/vramtrace)
 export VRAMTRACE_CACHE := $(CACHE)
 
@@ -18,7 +17,7 @@ objects = $(patsubst %,$(BUILD)/obj/%.o,$1)
 COMMON_OBJECTS := $(call objects,$(COMMON_SOURCES) builtin_rules.c)
 ANALYZER_LIBS := -lzstd -lz -lpcre2-8 -ljansson -lelf -liberty -lutil -lzip -lm
 
-.PHONY: all help setup install uninstall clean
+.PHONY: all help setup clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -60,20 +59,10 @@ $(BUILD)/libvramtrace.so: $(call objects,$(SHIM_SOURCES)) $(COMMON_OBJECTS)
 $(BUILD)/vramtrace: $(call objects,$(ANALYZER_SOURCES)) $(COMMON_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(ANALYZER_LIBS)
 
-install: all ## Install under PREFIX (default /usr/local)
-	install -D -m 755 $(BUILD)/vramtrace $(DESTDIR)$(PREFIX)/bin/vramtrace
-	install -D -m 755 $(BUILD)/libvramtrace.so $(DESTDIR)$(PREFIX)/lib/libvramtrace.so
-	install -D -m 644 include/vramtrace/vramtrace.h $(DESTDIR)$(PREFIX)/include/vramtrace/vramtrace.h
-	$(if $(DESTDIR),,-ldconfig)
-
-uninstall: ## Remove what install put there
-	rm -f $(DESTDIR)$(PREFIX)/bin/vramtrace $(DESTDIR)$(PREFIX)/lib/libvramtrace.so
-	rm -fd $(DESTDIR)$(PREFIX)/include/vramtrace/vramtrace.h $(DESTDIR)$(PREFIX)/include/vramtrace
-	$(if $(DESTDIR),,-ldconfig)
-
 clean: ## Remove the build
 	rm -rf $(BUILD)
 
+include install.mk
 include tests/sim/sim.mk
 include examples/examples.mk
 include tests/tests.mk
