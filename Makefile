@@ -1,5 +1,6 @@
 MAKEFLAGS += --no-builtin-rules
 BUILD ?= build
+VERSION := $(shell sed -n 's/.*VERSION "\(.*\)"/\1/p' analyzer/version.h)
 CACHE := $(or $(VRAMTRACE_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/vramtrace)
 export VRAMTRACE_CACHE := $(CACHE)
 

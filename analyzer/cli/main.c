@@ -1,9 +1,9 @@
 #include <string.h>
 
 #include "analyzer/cli/cli.h"
+#include "analyzer/cli/shim_path.h"
+#include "analyzer/version.h"
 #include "analyzer/words.h"
-
-#define VERSION "0.1.0"
 
 static const struct cli_command *const commands[] = {&run_command,   &report_command, &pack_command,
                                                      &watch_command, &diff_command,   &fit_command,
@@ -19,6 +19,15 @@ static void print_usage(FILE *out)
     fputs("\n'vramtrace COMMAND --help' describes each.\n", out);
 }
 
+static int print_shim_path(void)
+{
+    const char *path = shim_path();
+    if (!path)
+        return cli_error(SHIM_NOT_FOUND);
+    puts(path);
+    return cli_finish();
+}
+
 static int dispatch(int argc, char **argv)
 {
     if (argc < 2) {
@@ -28,6 +37,8 @@ static int dispatch(int argc, char **argv)
     for (size_t i = 0; i < VT_COUNT(commands); i++)
         if (strcmp(argv[1], commands[i]->name) == 0)
             return cli_dispatch(commands[i], argc - 1, argv + 1);
+    if (strcmp(argv[1], "--shim-path") == 0)
+        return print_shim_path();
     if (vt_glob("--help|-h|help", argv[1]))
         print_usage(stdout);
     else if (strcmp(argv[1], "--version") == 0)

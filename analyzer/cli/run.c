@@ -9,28 +9,13 @@
 #include "analyzer/advise/advise.h"
 #include "analyzer/cli/cli.h"
 #include "analyzer/cli/launcher.h"
+#include "analyzer/cli/shim_path.h"
 #include "analyzer/diagnose/diagnose.h"
 #include "analyzer/render/render.h"
 #include "analyzer/rules.h"
 #include "common/places.h"
 
-#define SHIM "libvramtrace.so"
-
 enum { DIR, NO_LOG, RULES };
-
-/* Beside this program in a build, or in ../lib once installed. */
-static const char *find_shim(void)
-{
-    static const char *const places[] = {"", "/../lib"};
-    char self[PATH_MAX] = "", found[PATH_MAX];
-    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
-        return NULL;
-    const char *directory = dirname(self);
-    for (size_t i = 0; i < VT_COUNT(places); i++)
-        if (realpath(arena_format("%s%s/" SHIM, directory, places[i]), found))
-            return arena_format("%s", found);
-    return NULL;
-}
 
 static void prepend(const char *variable, const char *value)
 {
@@ -43,7 +28,7 @@ static void preload(const char *shim)
     /* LD_PRELOAD splits at blanks, and has no way to quote them. */
     if (strchr(shim, ' ')) {
         prepend("LD_LIBRARY_PATH", dirname(arena_format("%s", shim)));
-        shim = SHIM;
+        shim = SHIM_NAME;
     }
     prepend("LD_PRELOAD", shim);
 }
@@ -80,9 +65,9 @@ static int run(const char *const *values, char **command, int count)
         return cli_error("%s", problem);
     if (values[RULES])
         setenv(VT_RULES_VARIABLE, values[RULES], 1);
-    const char *shim = find_shim();
+    const char *shim = shim_path();
     if (!shim)
-        return cli_error("cannot find " SHIM " beside this program or in ../lib");
+        return cli_error(SHIM_NOT_FOUND);
 
     struct vt_places places;
     char name[VT_RUN_NAME_BYTES], folder[PATH_MAX], host[64] = "";

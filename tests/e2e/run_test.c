@@ -72,6 +72,21 @@ static void an_installed_copy_finds_its_shim(void **state)
     assert_int_equal(number_at(report(), "devices.0.stages.kv_cache"), 30 * MIB);
 }
 
+static void the_shim_path_follows_the_program(void **state)
+{
+    (void)state;
+    assert_string_equal(sh_ok("vramtrace --shim-path").out,
+                        sh_ok("realpath $BUILD/libvramtrace.so").out);
+    sh_ok("mkdir -p first/{bin,lib} links; cp $BUILD/vramtrace first/bin");
+    struct result alone = sh("first/bin/vramtrace --shim-path");
+    assert_int_equal(alone.status, 2);
+    assert_string_equal(alone.out, "");
+    assert_contains(alone.err, "cannot find libvramtrace.so");
+    sh_ok("cp $BUILD/libvramtrace.so first/lib; mv first moved; ln -s ../moved/bin/* links/vt");
+    assert_string_equal(sh_ok("PATH=links vt --shim-path").out,
+                        sh_ok("realpath moved/lib/libvramtrace.so").out);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -82,6 +97,7 @@ int main(void)
         TEST(a_terminal_stays_a_terminal),
         TEST(the_log_is_bounded),
         TEST(an_installed_copy_finds_its_shim),
+        TEST(the_shim_path_follows_the_program),
     };
     return cmocka_run_group_tests_name("run", tests, NULL, NULL);
 }
