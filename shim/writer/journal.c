@@ -7,6 +7,7 @@
 
 #include "shim/process.h"
 #include "shim/small_file.h"
+#include "shim/writer/checkpoint.h"
 #include "shim/writer/definitions.h"
 #include "shim/writer/say.h"
 #include "shim/writer/trace_file.h"
@@ -54,38 +55,12 @@ static void write_event(struct vt_locked locked, const struct vt_event *event)
     vt_trace_file_append(locked, event);
 }
 
-static void restate(struct vt_locked locked, enum vt_record kind, const struct vt_map *map)
-{
-    const void *entry;
-    VT_MAP_EACH (map, entry) {
-        struct vt_event event = {.kind = kind};
-        memcpy(event.field, entry, map->entry_bytes);
-        write_event(locked, &event);
-    }
-}
-
-/* Makes a new chunk readable without the ones before it. */
 static void write_checkpoint(struct vt_locked locked)
 {
-    const struct vt_ledger *ledger = &journal.ledger;
-    vt_definitions_forget(&journal.written);
-    write_event(locked, &(struct vt_event){VT_CHECKPOINT, .events = ledger->events});
-    write_event(locked, &(struct vt_event){VT_TIME, .time_us = journal.time_us});
-    for (size_t i = 0; i < journal.fact_count; i++)
-        write_event(locked, &journal.facts[i]);
-    restate(locked, VT_BLOCK, &ledger->blocks);
-    restate(locked, VT_MAP, &ledger->mappings);
-    restate(locked, VT_TENSOR, &ledger->tensors);
-    for (uint64_t device = 0; device < VT_MAX_DEVICES; device++) {
-        for (uint64_t phase = 0; phase < VT_PHASES; phase++) {
-            const struct vt_usage *peak = &ledger->peaks[device][phase];
-            if (peak->driver_bytes || peak->tensor_bytes)
-                write_event(locked,
-                            &(struct vt_event){VT_PEAK, .peak = {device, phase, peak->driver_bytes,
-                                                                 peak->tensor_bytes}});
-        }
-    }
-    write_event(locked, &(struct vt_event){.kind = VT_CHECKPOINT_END});
+    struct vt_checkpoint checkpoint = {&journal.ledger, journal.facts, journal.fact_count,
+                                       journal.time_us};
+    if (!vt_checkpoint_write(locked, &journal.written, &checkpoint))
+        vt_journal_out_of_memory(locked);
     journal.thread = 0;
 }
 
