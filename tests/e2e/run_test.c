@@ -82,7 +82,7 @@ static void the_shim_path_follows_the_program(void **state)
     assert_int_equal(alone.status, 2);
     assert_string_equal(alone.out, "");
     assert_contains(alone.err, "cannot find libvramtrace.so");
-    sh_ok("cp $BUILD/libvramtrace.so first/lib; mv first moved; ln -s ../moved/bin/* links/vt");
+    sh_ok("cp $BUILD/libvramtrace.so first/lib; mv first moved; ln -sr moved/bin/* links/vt");
     assert_string_equal(sh_ok("PATH=links vt --shim-path").out,
                         sh_ok("realpath moved/lib/libvramtrace.so").out);
 }
