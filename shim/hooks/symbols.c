@@ -3,7 +3,9 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "common/rules.h"
 
@@ -47,6 +49,20 @@ static const char *file_of(const void *address)
 {
     Dl_info info;
     return address && dladdr(address, &info) && info.dli_fname ? info.dli_fname : NULL;
+}
+
+/* $ORIGIN would not follow a symbolic link to the shim. */
+void *vt_library_open_beside(const char *name, int flags)
+{
+    const char *loaded = file_of(vt_library_open_beside);
+    char *shim = loaded ? realpath(loaded, NULL) : NULL, *path;
+    void *library = NULL;
+    if (shim && asprintf(&path, "%.*s/%s", (int)(strrchr(shim, '/') - shim), shim, name) >= 0) {
+        library = vt_library_open(path, flags);
+        free(path);
+    }
+    free(shim);
+    return library;
 }
 
 /* Searches a loaded library and what it depends on. */

@@ -7,6 +7,7 @@ typedef void *vt_dlsym_function(void *handle, const char *name);
 vt_dlsym_function *vt_real_dlsym(void);
 
 void *vt_library_open(const char *name, int flags);
+void *vt_library_open_beside(const char *name, int flags); /* in the shim's own folder */
 void *vt_symbol_in(void *handle, const char *name);
 /* The next definition after ours in the global scope. */
 void *vt_symbol_next(const char *name);

@@ -73,8 +73,11 @@ static void find_pipe(backtrace_function *backtrace)
 
 static backtrace_function *choose(const struct vt_guard *guard)
 {
-    /* In the global scope libunwind's _Unwind_* exports would take over the host's exceptions. */
-    void *library = vt_library_open("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    /* In the global scope libunwind's _Unwind_* exports would take over the host's exceptions.
+     * The wheel and the tarball bring their own copy. */
+    void *library = vt_library_open_beside("libvramtrace-unwind.so", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        library = vt_library_open("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     void *function = library ? vt_symbol_in(library, "unw_backtrace") : NULL;
     if (function) {
         atomic_fetch_add(&unwinding, 1);
