@@ -69,7 +69,10 @@ static const char *read_tail(struct trace *trace, int fd)
 {
     uint32_t length = (uint32_t)trace->header.tail_state;
     uint8_t *tail = arena_alloc(length + 1);
+    /* A system call orders nothing on Arm, and a live writer stores straight into these pages. */
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
     ssize_t bytes = pread(fd, tail, length, VT_HEADER_BYTES);
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
     if (bytes < 0)
         return strerror(errno);
     take_tail(trace, tail, (uint64_t)bytes);

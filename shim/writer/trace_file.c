@@ -224,6 +224,9 @@ static bool seal(void)
     file.used = 0;
     file.deltas = (struct vt_deltas){0};
     commit();
+    /* A reader trusts a tail whose sequence has not changed. On Arm the records that overwrite it
+     * could otherwise be seen before the new sequence. */
+    __atomic_thread_fence(__ATOMIC_RELEASE);
     return true;
 }
 
