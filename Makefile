@@ -68,4 +68,5 @@ include tests/sim/sim.mk
 include examples/examples.mk
 include tests/tests.mk
 include tests/gpu/gpu.mk
+include tests/bench/bench.mk
 -include $(shell find $(BUILD)/obj -name "*.d" 2>/dev/null)

@@ -1,0 +1,24 @@
+# The benchmarks; see docs/performance.md. Included by the top Makefile.
+BENCH := $(BUILD)/bench
+BENCH_PROGRAM = mkdir -p $(@D) && $(CC) $(BASE_CFLAGS) $(INCLUDES) $(CFLAGS) -o $@ $< -ldl
+
+$(BENCH)/events: tests/bench/workloads/events.c
+	$(BENCH_PROGRAM)
+
+# memray only starts Python programs, so there the same code is a library.
+$(BENCH)/events.so: tests/bench/workloads/events.c
+	$(BENCH_PROGRAM) -shared -fPIC
+
+$(BENCH)/driver/libcuda.so.1: tests/bench/workloads/heap_driver.c
+	$(BENCH_PROGRAM) -shared -fPIC -Wl,-Bsymbolic
+
+$(BENCH)/switch.so: tests/bench/workloads/switch.c
+	$(BENCH_PROGRAM) -shared -fPIC
+
+.PHONY: bench bench-programs
+bench-programs: all $(addprefix $(BENCH)/,events events.so driver/libcuda.so.1 switch.so)
+
+bench: bench-programs sim ## Measure the cost of tracing beside other recorders
+	@scripts/install-peers
+	@scripts/install-engines old
+	@BUILD=$(abspath $(BUILD)) python3 -B tests/bench/bench.py $(foreach row,$(ONLY),'$(row)')

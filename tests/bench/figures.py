@@ -1,0 +1,66 @@
+"""Estimates with their spread, and the rows of the table."""
+
+import math
+import statistics
+from typing import NamedTuple
+
+MIB = 1 << 20
+
+# Student's t at 97.5%, by degrees of freedom; beyond these, the last is a little cautious.
+STUDENT = [math.inf, 12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23]
+
+
+class Estimate(NamedTuple):
+    """A value, and half the width of its 95% confidence interval."""
+
+    value: float
+    spread: float
+
+    def __format__(self, style):
+        return f"{self.value:{style}} ± {self.spread:{style.lstrip('+')}}"
+
+
+class Row(NamedTuple):
+    what: str
+    ours: str
+    peer: str
+    ratio: str
+    required: str
+    met: bool
+
+    def __str__(self):
+        return "| " + " | ".join([*self[:-1], "met" if self.met else "**missed**"]) + " |"
+
+
+HEADING = "| What | vramtrace | Beside | Ratio | Required | Result |\n|---|---|---|---|---|---|"
+
+
+def mean_of(samples):
+    student = STUDENT[min(len(samples), len(STUDENT)) - 1]
+    error = statistics.stdev(samples) / math.sqrt(len(samples))
+    return Estimate(statistics.mean(samples), student * error)
+
+
+def median_of(samples):
+    """The interval comes from ranks, so a disturbed round counts for no more than any other."""
+    ordered = sorted(samples)
+    rank = max(0, int(len(ordered) / 2 - 0.98 * math.sqrt(len(ordered))))
+    return Estimate(statistics.median(ordered), (ordered[-1 - rank] - ordered[rank]) / 2)
+
+
+def times_each(answers):
+    return [answer["ns"] / answer["count"] for answer in answers]
+
+
+def untraced_time(answers):
+    return statistics.median(times_each(answers["untraced"]))
+
+
+def added_time(answers, name):
+    """Nanoseconds more than untraced for each thing counted, comparing within each round."""
+    pairs = zip(times_each(answers[name]), times_each(answers["untraced"]))
+    return median_of([traced - untraced for traced, untraced in pairs])
+
+
+def total_count(answers):
+    return sum(answer["count"] for answer in answers)

@@ -1,0 +1,129 @@
+"""A whole vLLM with and without the shim: its time, its memory and its trace.
+
+The two processes of a pair do the same work at once on one core. The scheduler then alternates them
+every few milliseconds, and whatever disturbs one disturbs the other.
+"""
+
+import os
+from contextlib import ExitStack
+
+from figures import MIB, Row, mean_of
+from workers import ON_SIMULATOR, ROOT, SHIM, WORKLOADS, Worker, bytes_on_disk
+
+DECODE = [
+    *ON_SIMULATOR,
+    "python",
+    WORKLOADS / "decode.py",
+    ROOT / "tests/engines/models/llama-3-8b",
+]
+CPUS = sorted(os.sched_getaffinity(0))[:2]
+PAIRS = 8
+MOST_SLOWDOWN = 1.04
+EVENTS = 3_000_000
+
+
+def ask_all(workers, line):
+    for worker in workers:
+        worker.send(line)
+    return [worker.receive() for worker in workers]
+
+
+def run_pairs():
+    """Yields what a pair on each core took to start and to serve: untraced, then traced."""
+    with ExitStack() as stack:
+        workers = [
+            stack.enter_context(Worker(DECODE, preload, cpu))
+            for cpu in CPUS
+            for preload in ([], [SHIM])
+        ]
+        starts = [worker.receive() for worker in workers]
+        blocks = [ask_all(workers, "serve 25") for _ in range(12)]
+        for first in range(0, len(workers), 2):
+            pair = (first, first + 1)
+            workers[first + 1].require_events(sum(2 * block[first]["count"] for block in blocks))
+            yield {
+                "start-up": [starts[i]["ns"] for i in pair],
+                "eager decoding": [sum(block[i]["ns"] for block in blocks) for i in pair],
+            }
+
+
+def slowdown():
+    with Worker(DECODE) as first:  # fills the page cache and Triton's
+        first.receive()
+        first.ask("serve 25")
+    pairs = [pair for _ in range(PAIRS // len(CPUS)) for pair in run_pairs()]
+    for part in pairs[0]:
+        times = [pair[part] for pair in pairs]
+        untraced, traced = (sum(column) / len(times) / 1e9 for column in zip(*times))
+        ratio = mean_of([traced / untraced for untraced, traced in times])
+        yield Row(
+            f"vLLM's {part}, CPU time",
+            f"{traced:.2f} s",
+            f"untraced {untraced:.2f} s",
+            f"{ratio:.3f}",
+            f"at most {MOST_SLOWDOWN}",
+            ratio.value <= MOST_SLOWDOWN,
+        )
+
+
+def serve_until(workers, events):
+    """Returns how many events each went through."""
+    done = 0
+    while done < events:
+        done += 2 * ask_all(workers, "serve 25")[0]["count"]
+    return done
+
+
+def added_memory(untraced, traced):
+    """All that is resident, and the part of it that is not a file's."""
+    without, with_shim = ask_all([untraced, traced], "memory")
+    added = {kind: with_shim[kind] - without[kind] for kind in without}
+    return sum(added.values()), added["RssAnon"]
+
+
+def measure_recorder(worker):
+    """Bytes an event of PyTorch's recorder: in memory, and in its file."""
+    worker.ask("record")
+    before = worker.ask("memory")["RssAnon"]
+    events = serve_until([worker], 200_000)
+    grown = worker.ask("memory")["RssAnon"] - before
+    return grown / events, worker.ask("snapshot")["bytes"] / events
+
+
+def size():
+    with Worker(DECODE) as untraced, Worker(DECODE, [SHIM]) as traced:
+        both = [untraced, traced]
+        for worker in both:
+            worker.receive()
+        first_third = serve_until(both, EVENTS // 3)
+        _, early_heap = added_memory(*both)
+        rest = serve_until(both, EVENTS - first_third)
+        resident, heap = added_memory(*both)
+        events = traced.require_events(first_third + rest)
+        on_disk = bytes_on_disk(traced.trace()) / events
+        peer_growth, peer_on_disk = measure_recorder(untraced)
+    yield Row(
+        f"Trace on disk, {events / 1e6:.1f} million events of vLLM",
+        f"{on_disk:.3f} bytes an event",
+        f"PyTorch {peer_on_disk:.0f}",
+        f"{on_disk / peer_on_disk:.4f}",
+        "at most 0.25 bytes",
+        on_disk <= 0.25,
+    )
+    yield Row(
+        "Resident memory added to vLLM",
+        f"{resident / MIB:.1f} MiB, of which {heap / MIB:.1f} private",
+        "",
+        "",
+        "under 32 MiB",
+        resident < 32 * MIB,
+    )
+    growth = (heap - early_heap) / rest
+    yield Row(
+        f"Its growth over the last {rest / 1e6:.1f} million events",
+        f"{growth:+.2f} bytes an event",
+        f"PyTorch {peer_growth:+.0f}",
+        "",
+        "flat: under 1 byte",
+        growth < 1,
+    )

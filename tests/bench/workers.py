@@ -1,0 +1,101 @@
+"""Starts the workloads, with or without the shim, and has them take turns."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BUILD", ROOT / "build")).resolve()
+CACHE = Path(os.environ.get("VRAMTRACE_CACHE", Path.home() / ".cache/vramtrace"))
+WORKLOADS = ROOT / "tests/bench/workloads"
+SHIM = BUILD / "libvramtrace.so"
+ON_SIMULATOR = [ROOT / "tests/engines/engine-run", "old", "--"]
+ON_HEAP_DRIVER = ["env", f"LD_LIBRARY_PATH={BUILD}/bench/driver"]
+
+
+class BenchError(Exception):
+    """A measurement could not be made."""
+
+
+def environment(folder, preload):
+    """Nothing of the caller's own tracing is inherited."""
+    variables = {k: v for k, v in os.environ.items() if not k.startswith(("VRAMTRACE_", "LD_PRE"))}
+    variables.update(VRAMTRACE_CACHE=str(CACHE), SIMGPU=f"{BUILD}/sim/simgpu", PYTHONHASHSEED="0")
+    if preload:
+        variables.update(LD_PRELOAD=" ".join(map(str, preload)), VRAMTRACE_DIR=f"{folder}/runs")
+    return variables
+
+
+class Worker:
+    """A workload in a folder of its own, which answers each line of input with a line of JSON."""
+
+    def __init__(self, command, preload=(), cpu=None):
+        self._folder = tempfile.TemporaryDirectory(prefix="vramtrace-bench-")
+        self.folder = Path(self._folder.name)
+        pinned = [] if cpu is None else ["taskset", "--cpu-list", cpu]
+        with open(self.folder / "log", "w") as log:
+            self.process = subprocess.Popen(
+                [str(word) for word in pinned + command],
+                cwd=self.folder,
+                env=environment(self.folder, preload),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.communicate()
+        self._folder.cleanup()
+
+    def send(self, line):
+        os.write(self.process.stdin.fileno(), f"{line}\n".encode())
+
+    def receive(self):
+        for line in self.process.stdout:
+            if line.startswith("bench "):
+                return json.loads(line[len("bench ") :])
+        log = (self.folder / "log").read_text()[-2000:]
+        raise BenchError(f"{' '.join(self.process.args)} ended early:\n{log}")
+
+    def ask(self, line):
+        self.send(line)
+        return self.receive()
+
+    def finish(self):
+        self.process.communicate()
+
+    def trace(self):
+        traces = list(self.folder.glob("runs/*/*.vrt"))
+        if not traces:
+            raise BenchError(f"{' '.join(self.process.args)} left no trace")
+        return max(traces, key=bytes_on_disk)
+
+    def require_events(self, expected):
+        """A shim that had stopped recording would look fast. Returns how many the trace holds."""
+        command = [BUILD / "vramtrace", "report", "--format", "json", self.trace()]
+        events = json.loads(subprocess.check_output(command))["events"]
+        if events < expected:
+            raise BenchError(f"the trace holds {events} events of {expected}")
+        return events
+
+
+def bytes_on_disk(path):
+    return path.stat().st_blocks * 512
+
+
+def take_turns(contenders, rounds):
+    """Calls each function once a round, in an order that rotates. Returns the answers by name."""
+    names = list(contenders)
+    answers = {name: [] for name in names}
+    for turn in range(rounds):
+        first = turn % len(names)
+        for name in names[first:] + names[:first]:
+            answers[name].append(contenders[name]())
+    return answers

@@ -1,0 +1,29 @@
+/* Preloaded before the shim, this sends PyTorch's reports of tensors either to the shim or straight
+ * to PyTorch's own function. Two processes differ by more than the shim adds, so only one process
+ * that alternates can time it inside an engine. */
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define REPORT_USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
+
+typedef void usage_function(void *address, int64_t size, size_t allocated, size_t reserved,
+                            uint16_t device);
+
+static usage_function *target;
+
+void bench_switch(bool to_shim)
+{
+    void *library = to_shim ? RTLD_NEXT : dlopen("libc10.so", RTLD_LAZY | RTLD_NOLOAD);
+    target = dlsym(library, REPORT_USAGE);
+}
+
+usage_function report_usage __asm__(REPORT_USAGE);
+
+void report_usage(void *address, int64_t size, size_t allocated, size_t reserved, uint16_t device)
+{
+    if (!target)
+        bench_switch(true);
+    target(address, size, allocated, reserved, device);
+}
