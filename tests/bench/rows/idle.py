@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from functools import partial
 
-from figures import Row, added_time, untraced_time
+from figures import Estimate, Row, added_time, untraced_time
 from workers import CACHE, SHIM, BenchError, environment, take_turns
 
 PYTHON = [str(CACHE / "peers/bin/python"), "-c"]
@@ -30,12 +30,12 @@ def idle():
             answers = take_turns({k: partial(run, command, v) for k, v in variants.items()}, 400)
             threads = int(subprocess.check_output([*PYTHON, COUNT_THREADS], env=traced)) - 1
             files = len(os.listdir(folder))
-        added = added_time(answers, "vramtrace")
+        added_ms = Estimate(*(part / 1e6 for part in added_time(answers, "vramtrace")))
         yield Row(
             f"A process that never uses CUDA: {name}",
-            f"{added._make(part / 1e6 for part in added):+.2f} ms, {files} files, {threads} threads",
+            f"{added_ms:+.2f} ms, {files} files, {threads} threads",
             f"untraced {untraced_time(answers) / 1e6:.2f} ms",
             "",
             "under 1 ms, and none",
-            added.value < 1e6 and not files and not threads,
+            added_ms.value < 1 and not files and not threads,
         )
