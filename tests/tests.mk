@@ -34,6 +34,10 @@ $(PROGRAMS)/spy/libcuda.so.1: tests/programs/spy_driver.c
 	@mkdir -p $(@D)
 	$(call CUDA_PROGRAM,13) -shared -fPIC -Wl,-Bsymbolic
 
+$(PROGRAMS)/broken_driver.so: tests/programs/broken_driver.c
+	@mkdir -p $(@D)
+	$(call CUDA_PROGRAM,13) -shared -fPIC
+
 $(PROGRAMS)/unwinding_host: tests/programs/unwinding_host.c
 	@mkdir -p $(@D)
 	$(call CUDA_PROGRAM,13) -fexceptions $(call CUDART,13)
@@ -48,7 +52,7 @@ $(PROGRAMS)/random_calls: $(wildcard tests/programs/random_*) shim/hooks/table.h
 
 TEST_PROGRAMS := $(BUILD)/examples/toy_server $(BUILD)/vramtrace-sanitized \
 	$(addprefix $(PROGRAMS)/,script12 script13 first_call11 first_call12 first_call13 first_call_static \
-	plugin12.so plugin13.so interposer.so spy/libcuda.so.1 unwinding_host signal_host random_calls)
+	plugin12.so plugin13.so interposer.so spy/libcuda.so.1 broken_driver.so unwinding_host signal_host random_calls)
 
 # The test suites
 

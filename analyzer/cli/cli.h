@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "analyzer/read/discover.h"
 #include "analyzer/render/render.h"
 
 #define EXIT_CHECK_FAILED 1
@@ -27,7 +28,7 @@ struct cli_command {
 };
 
 extern const struct cli_command diff_command, fit_command, report_command, run_command;
-extern const struct cli_command export_command, pack_command, watch_command;
+extern const struct cli_command doctor_command, export_command, pack_command, watch_command;
 
 /* Parses `argv`, which starts at the command's name, and runs it. */
 int cli_dispatch(const struct cli_command *command, int argc, char **argv);
@@ -39,6 +40,9 @@ int cli_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 bool cli_wants_json(const char *format, bool *json);
 /* The exit status of a command that has printed its answer. */
 int cli_finish(void);
+
+/* As discover(), but the error for no trace goes on to say where it looked, and why that may be. */
+const char *cli_discover(struct discovery *found, const char *const *paths, size_t count);
 
 /* The value of --attempt, or 0 without one. False, after an error message, if it is no number. */
 bool cli_attempt(const char *value, size_t *attempt);

@@ -12,7 +12,7 @@ static const char *read_one_of_each(const char *const *paths, struct report repo
     const char *problem = NULL;
     for (int i = 0; !problem && i < 2; i++) {
         struct discovery found;
-        if (!(problem = discover(&found, &paths[i], 1)))
+        if (!(problem = cli_discover(&found, &paths[i], 1)))
             problem = diagnose(&found, 0, &reports[i]);
     }
     return problem;
@@ -21,7 +21,7 @@ static const char *read_one_of_each(const char *const *paths, struct report repo
 static const char *read_newest_two(const char *const *paths, size_t count, struct report reports[2])
 {
     struct discovery found;
-    const char *problem = discover(&found, paths, count);
+    const char *problem = cli_discover(&found, paths, count);
     if (!problem && found.attempts.count < 2)
         return "found only one attempt; give two paths, or a directory with two runs";
     for (size_t i = 0; !problem && i < 2; i++)

@@ -2,12 +2,13 @@
 
 #include "analyzer/cli/cli.h"
 #include "analyzer/cli/shim_path.h"
+#include "analyzer/doctor/doctor.h"
 #include "analyzer/version.h"
 #include "analyzer/words.h"
 
-static const struct cli_command *const commands[] = {&run_command,   &report_command, &pack_command,
-                                                     &watch_command, &diff_command,   &fit_command,
-                                                     &export_command};
+static const struct cli_command *const commands[] = {
+    &run_command,  &report_command, &pack_command,   &watch_command,
+    &diff_command, &fit_command,    &export_command, &doctor_command};
 
 static void print_usage(FILE *out)
 {
@@ -37,6 +38,8 @@ static int dispatch(int argc, char **argv)
     for (size_t i = 0; i < VT_COUNT(commands); i++)
         if (strcmp(argv[1], commands[i]->name) == 0)
             return cli_dispatch(commands[i], argc - 1, argv + 1);
+    if (argc == 3 && strcmp(argv[1], PROBE_ARGUMENT) == 0)
+        return doctor_probe(argv[2]);
     if (strcmp(argv[1], "--shim-path") == 0)
         return print_shim_path();
     if (vt_glob("--help|-h|help", argv[1]))

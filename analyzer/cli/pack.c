@@ -126,7 +126,7 @@ static int run(const char *const *values, char **paths, int count)
     }
     struct discovery found;
     struct report report;
-    const char *problem = discover(&found, traces.items, traces.count);
+    const char *problem = cli_discover(&found, traces.items, traces.count);
     if (problem || (problem = diagnose(&found, attempt, &report)))
         return cli_error("%s", problem);
     advise(&report);

@@ -57,7 +57,7 @@ static const char *read_report(char **paths, int count, size_t attempt,
     if (logs.count && !traces.count)
         return log_report(&logs, attempt, report);
     struct discovery found;
-    const char *problem = discover(&found, traces.items, traces.count);
+    const char *problem = cli_discover(&found, traces.items, traces.count);
     if (problem || (problem = diagnose_in_depth(&found, attempt, format->depth, report)))
         return problem;
     return logs.count ? log_combine(&logs, report) : NULL;

@@ -8,23 +8,25 @@
 #include "analyzer/memory.h"
 #include "common/vocabulary.h"
 
+const char *own_path(void)
+{
+    char self[PATH_MAX];
+    const char *started_as = (const char *)getauxval(AT_EXECFN); /* a chroot may have no /proc */
+    bool found = realpath("/proc/self/exe", self) || (started_as && realpath(started_as, self));
+    return found ? arena_format("%s", self) : NULL;
+}
+
 /* A build keeps the two side by side. `make install`, the wheel and the tarball use bin and lib. */
-static const char *shim_near(const char *program)
+const char *shim_path(void)
 {
     static const char *const places[] = {".", "../lib"};
-    char self[PATH_MAX], found[PATH_MAX];
-    if (!program || !realpath(program, self))
+    const char *self = own_path();
+    char found[PATH_MAX];
+    if (!self)
         return NULL;
-    const char *directory = dirname(self);
+    const char *directory = dirname(arena_format("%s", self));
     for (size_t i = 0; i < VT_COUNT(places); i++)
         if (realpath(arena_format("%s/%s/" SHIM_NAME, directory, places[i]), found))
             return arena_format("%s", found);
     return NULL;
-}
-
-const char *shim_path(void)
-{
-    const char *path = shim_near("/proc/self/exe");
-    /* A chroot may have no /proc. */
-    return path ? path : shim_near((const char *)getauxval(AT_EXECFN));
 }

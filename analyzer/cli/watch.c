@@ -103,7 +103,7 @@ static const char *watch_until_end(struct watch *watch)
     const struct timespec pause = {seconds, (long)((watch->interval_s - (double)seconds) * 1e9)};
     for (arena_use_scratch(true);; arena_clear_scratch()) {
         struct discovery found;
-        const char *problem = discover(&found, watch->paths, watch->count);
+        const char *problem = cli_discover(&found, watch->paths, watch->count);
         if (problem)
             return problem;
         const struct attempt *attempt = watched(watch, &found);

@@ -188,11 +188,8 @@ const char *discover(struct discovery *found, const char *const *paths, size_t c
     }
     if (!search.traces.count && found->warnings.count)
         return found->warnings.items[0];
-    if (!search.traces.count)
-        return printable(arena_format(
-            "no trace in %s (a program leaves one only if it runs with "
-            "LD_PRELOAD=libvramtrace.so and uses a GPU; on Ray, set that before `ray start`)",
-            where));
+    if ((found->is_empty = !search.traces.count))
+        return printable(arena_format("no trace in %s", where));
     group(&search);
     return NULL;
 }

@@ -14,6 +14,7 @@ struct attempt {
 struct discovery {
     LIST(struct attempt) attempts; /* oldest first */
     struct strings warnings;       /* files that had to be left out */
+    bool is_empty;                 /* the error is that there was no trace at all */
 };
 
 /* Each path is a trace, a run, a directory of runs or a bundle; several are read as parts of the

@@ -22,10 +22,9 @@ static void unreadable_input_gets_one_line(void **state)
 {
     (void)state;
     MAKE_TRACE("", "weights=1");
-    sh_ok(
-        "mkdir hollow; touch empty.vrt; head -c 100 whole.vrt >short.vrt; cp /bin/ls foreign.vrt; "
-        "head -c 1000 whole.vrt >bare.vrt; mkfifo pipe.vrt; "
-        "cp whole.vrt newer.vrt; printf '\\x63' | dd of=newer.vrt bs=1 seek=8 conv=notrunc");
+    sh_ok("touch empty.vrt; head -c 100 whole.vrt >short.vrt; cp /bin/ls foreign.vrt; "
+          "head -c 1000 whole.vrt >bare.vrt; mkfifo pipe.vrt; "
+          "cp whole.vrt newer.vrt; printf '\\x63' | dd of=newer.vrt bs=1 seek=8 conv=notrunc");
     assert_refused("report missing.vrt", "missing.vrt: No such file");
     assert_refused("report empty.vrt", "empty.vrt: the file is empty");
     assert_refused("report short.vrt", "short.vrt: the trace is truncated");
@@ -33,8 +32,25 @@ static void unreadable_input_gets_one_line(void **state)
     assert_refused("report foreign.vrt", "foreign.vrt: not a vramtrace trace");
     assert_refused("report newer.vrt", "format version 99");
     assert_refused("report pipe.vrt", "not a regular file");
-    assert_refused("report hollow", "no trace in hollow");
-    assert_refused("report", "no trace in");
+}
+
+static void no_trace_gets_the_places_and_the_reasons(void **state)
+{
+    (void)state;
+    struct result result = sh("mkdir hollow other; vramtrace report hollow other");
+    assert_int_equal(result.status, 2);
+    assert_contains(result.err, "no trace. Looked in:\n  hollow\n  other\n");
+    assert_contains(result.err, "The preload did not reach the worker");
+    assert_contains(result.err, "No GPU was used");
+    assert_contains(result.err, "The traces are in another directory");
+
+    result = sh("unshare -r -m sh -c 'mount -t tmpfs none /dev/shm; cd other; "
+                "VRAMTRACE_DIR=../hollow vramtrace report'");
+    if (result.status != 2)
+        skip();
+    assert_contains(result.err, "other/../hollow (from VRAMTRACE_DIR)\n");
+    assert_contains(result.err, format_text("%s/vramtrace-runs-0 (No such file", getenv("TMPDIR")));
+    assert_contains(result.err, "/dev/shm/vramtrace-runs-0 (No such file");
 }
 
 static void bad_usage_gets_one_line(void **state)
@@ -181,6 +197,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(unreadable_input_gets_one_line),
+        TEST(no_trace_gets_the_places_and_the_reasons),
         TEST(bad_usage_gets_one_line),
         TEST(one_bad_file_does_not_spoil_a_run),
         TEST(a_truncated_trace_gives_its_readable_part),
