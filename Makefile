@@ -5,7 +5,8 @@ CACHE := $(or $(VRAMTRACE_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/vramtrac
 export VRAMTRACE_CACHE := $(CACHE)
 
 CFLAGS ?= -O2 -g
-BASE_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Werror
+WERROR ?= -Werror
+BASE_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra $(WERROR)
 INCLUDES := -I. -Iinclude
 COMPILE = $(CC) $(BASE_CFLAGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 
@@ -16,7 +17,7 @@ RULES := $(sort $(wildcard common/rules/*.rules))
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$1)
 COMMON_OBJECTS := $(call objects,$(COMMON_SOURCES) builtin_rules.c)
-ANALYZER_LIBS := -lzstd -lz -lpcre2-8 -ljansson -lelf -liberty -lutil -lzip -lm
+ANALYZER_LIBS := -lzip -lzstd -lpcre2-8 -ljansson -lelf -liberty -lz -lutil -lm -ldl -pthread
 
 .PHONY: all help setup clean
 .DELETE_ON_ERROR:
@@ -35,11 +36,15 @@ ifneq ($(filter setup,$(MAKECMDGOALS)),)
 .NOTPARALLEL:
 endif
 
-$(BUILD)/obj/%.o: %
+$(BUILD)/packages-checked:
+	@CC='$(CC)' CPPFLAGS='$(CPPFLAGS) $(CFLAGS)' scripts/check-packages
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/obj/%.o: % | $(BUILD)/packages-checked
 	@mkdir -p $(@D)
 	$(COMPILE) -fPIC -fvisibility=hidden -c -o $@ $<
 
-$(BUILD)/obj/builtin_rules.c.o: $(RULES) common/rules Makefile
+$(BUILD)/obj/builtin_rules.c.o: $(RULES) common/rules Makefile | $(BUILD)/packages-checked
 	@mkdir -p $(@D)
 	{ echo '#include "common/rules.h"'; echo 'const char vt_builtin_rules[] ='; \
 	  for file in $(RULES); do \
@@ -69,4 +74,5 @@ include examples/examples.mk
 include tests/tests.mk
 include tests/gpu/gpu.mk
 include tests/bench/bench.mk
+include packaging/packaging.mk
 -include $(shell find $(BUILD)/obj -name "*.d" 2>/dev/null)

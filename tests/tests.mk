@@ -82,10 +82,10 @@ suites = $(patsubst %.c,%,$(wildcard tests/$1/*_test.c))
 
 # `make run-e2e/routes_test` runs one suite. An engine suite takes its release: .../vllm_test@new.
 run-unit/%: $(BUILD)/tests/unit/%
-	@$< 2>&1
+	@$(EMULATOR) $< 2>&1
 
 run-e2e/%: $(BUILD)/tests/e2e/% all sim $(TEST_PROGRAMS)
-	@$(TEST_ENV) $< 2>&1
+	@$(TEST_ENV) $(EMULATOR) $< 2>&1
 
 run-viewers/%: $(BUILD)/tests/viewers/% all sim $(PROGRAMS)/script13
 	@$(TEST_ENV) $< 2>&1
@@ -127,7 +127,7 @@ test-engines: engines ## Run the real engines on the simulated GPU
 
 C_FILES := $(shell find include common shim analyzer examples tests -name '*.[ch]')
 TIDY_TARGETS := $(addprefix tidy/,$(filter-out tests/sim/%,$(filter %.c,$(C_FILES))))
-NON_TEST_PYTHON := $(shell find examples scripts -name '*.py')
+NON_TEST_PYTHON := $(shell find examples packaging scripts -name '*.py')
 
 tidy/%:
 	@clang-tidy --quiet $* -- $(BASE_CFLAGS) $(INCLUDES) $(NVIDIA_HEADERS) 2>&1 | \
