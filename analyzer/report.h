@@ -74,6 +74,13 @@ struct report_device {
     uint64_t failures;
 };
 
+/* One device at a checkpoint that the ring has dropped, with its peaks since the one before. */
+struct report_checkpoint {
+    uint64_t time_us; /* since the process started */
+    size_t device;    /* position in the report's list */
+    uint64_t traced, peak_traced, peak_tensors;
+};
+
 struct report_process {
     const char *host, *title, *command, *python, *trace;
     struct strings environment;
@@ -84,6 +91,8 @@ struct report_process {
     struct vt_host memory;
     int64_t visible_gpus;             /* 0 if unknown */
     enum vt_stage profile_peak_stage; /* what was being allocated at the profile run's peak */
+
+    LIST(struct report_checkpoint) history;
 
     /* What the verdict rests on, and so what a thinned trace must keep. */
     uint64_t startup_events, stop_position;

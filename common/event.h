@@ -40,6 +40,19 @@ struct vt_host {
     uint64_t total, available, resident, limit, used, oom_kills;
 };
 
+/* A summary of an earlier checkpoint. Phases, setbacks and peaks are since the one before it. */
+struct vt_past {
+    uint64_t events, time_us, phases, setbacks;
+};
+
+struct vt_past_usage {
+    uint64_t device, driver_bytes, peak_driver_bytes, peak_tensor_bytes;
+};
+
+struct vt_past_share {
+    uint64_t device, site, stage, bytes, allocations; /* the stage plus one, or 0 for the site's */
+};
+
 struct vt_event {
     enum vt_record kind;
     union {
@@ -56,6 +69,9 @@ struct vt_event {
         struct vt_failure failure;
         struct vt_sample sample;
         struct vt_host host;
+        struct vt_past past;
+        struct vt_past_usage past_usage;
+        struct vt_past_share past_share;
         struct {
             uint64_t id, python, place, name, position, build_id;
         } frame;

@@ -51,14 +51,11 @@ struct vt_tags vt_ledger_tags(const struct vt_ledger *ledger, uint64_t kind, uin
     return tags;
 }
 
-static void raise_peak(struct vt_ledger *ledger, uint64_t device, uint64_t phase,
-                       struct vt_usage usage)
+static inline void note_allocation(struct vt_ledger *ledger, uint64_t device, unsigned phase)
 {
-    struct vt_usage *peak = &ledger->peaks[device][phase];
-    if (peak->driver_bytes < usage.driver_bytes)
-        peak->driver_bytes = usage.driver_bytes;
-    if (peak->tensor_bytes < usage.tensor_bytes)
-        peak->tensor_bytes = usage.tensor_bytes;
+    vt_usage_raise(&ledger->peaks[device][phase], ledger->usage[device]);
+    vt_usage_raise(&ledger->stretch.peaks[device], ledger->usage[device]);
+    ledger->stretch.phases |= 1U << phase;
 }
 
 static void resize_block(struct vt_ledger *ledger, struct vt_block *block, uint64_t size)
@@ -133,8 +130,8 @@ static bool apply_change(struct vt_ledger *ledger, const struct vt_event *event)
         return true;
     case VT_PEAK:
         if (event->peak.device < VT_MAX_DEVICES && event->peak.phase < VT_PHASES)
-            raise_peak(ledger, event->peak.device, event->peak.phase,
-                       (struct vt_usage){event->peak.driver_bytes, event->peak.tensor_bytes});
+            vt_usage_raise(&ledger->peaks[event->peak.device][event->peak.phase],
+                           (struct vt_usage){event->peak.driver_bytes, event->peak.tensor_bytes});
         return true;
     case VT_OMITTED:
         ledger->events += (uint32_t)event->events;
@@ -159,13 +156,19 @@ bool vt_ledger_apply(struct vt_ledger *ledger, const struct vt_event *event)
         return false;
     if (event->kind == VT_TENSOR) {
         const struct vt_tensor *tensor = &event->tensor;
-        raise_peak(ledger, tensor->device, vt_stacks_site(ledger->stacks, tensor->site)->tags.phase,
-                   ledger->usage[tensor->device]);
+        note_allocation(ledger, tensor->device,
+                        vt_stacks_site(ledger->stacks, tensor->site)->tags.phase);
+        ledger->stretch.failing = false;
     } else if (event->kind == VT_BLOCK) {
         const struct vt_block *block = &event->block;
-        raise_peak(ledger, block->device,
-                   vt_ledger_tags(ledger, block->kind, block->site, block->flags).phase,
-                   ledger->usage[block->device]);
+        struct vt_tags tags = vt_ledger_tags(ledger, block->kind, block->site, block->flags);
+        note_allocation(ledger, block->device, tags.phase);
+        /* A caching allocator's pages may be a retry that is about to fail again. */
+        if (ledger->stretch.failing)
+            ledger->stretch.failing = tags.allocator && vt_ledger_sees_tensors(ledger);
+    } else if (event->kind == VT_FAILURE) {
+        ledger->stretch.setbacks += !ledger->stretch.failing;
+        ledger->stretch.failing = true;
     }
     ledger->events +=
         event->kind <= VT_TENSOR_FREE || (event->kind >= VT_BLOCK && event->kind <= VT_FAILURE);

@@ -13,6 +13,22 @@ struct vt_usage {
     uint64_t tensor_bytes;
 };
 
+static inline void vt_usage_raise(struct vt_usage *peak, struct vt_usage usage)
+{
+    if (peak->driver_bytes < usage.driver_bytes)
+        peak->driver_bytes = usage.driver_bytes;
+    if (peak->tensor_bytes < usage.tensor_bytes)
+        peak->tensor_bytes = usage.tensor_bytes;
+}
+
+/* What has happened since the shim's last checkpoint. */
+struct vt_stretch {
+    unsigned phases;   /* a bit for each in which something was allocated */
+    bool failing;      /* nothing has been allocated since the last failure */
+    uint64_t setbacks; /* failures, not counting the retries of each */
+    struct vt_usage peaks[VT_MAX_DEVICES];
+};
+
 struct vt_ledger {
     const struct vt_stacks *stacks;
     struct vt_map blocks;   /* struct vt_block, by id */
@@ -21,6 +37,7 @@ struct vt_ledger {
     uint64_t events;
     struct vt_usage usage[VT_MAX_DEVICES];
     struct vt_usage peaks[VT_MAX_DEVICES][VT_PHASES];
+    struct vt_stretch stretch;
 };
 
 void vt_ledger_init(struct vt_ledger *ledger, const struct vt_stacks *stacks);

@@ -41,6 +41,10 @@ enum vt_phase {
     VT_PHASES
 };
 
+/* Sets of phases, with a bit for each. */
+#define VT_STARTING_PHASES ((1U << VT_PHASE_PREFILL) - (1U << VT_PHASE_LOAD))
+#define VT_SERVING_PHASES ((1U << VT_PHASES) - (1U << VT_PHASE_PREFILL))
+
 enum vt_outcome {
     VT_OUTCOME_UNKNOWN,
     VT_OUTCOME_OK,

@@ -54,6 +54,8 @@ TEST_PROGRAMS := $(BUILD)/examples/toy_server $(BUILD)/vramtrace-sanitized \
 	$(addprefix $(PROGRAMS)/,script12 script13 first_call11 first_call12 first_call13 first_call_static \
 	plugin12.so plugin13.so interposer.so spy/libcuda.so.1 broken_driver.so unwinding_host signal_host random_calls)
 
+include tests/programs/endurance.mk
+
 # The test suites
 
 sanitized = $(patsubst %,$(BUILD)/obj/sanitized/%.o,$1)

@@ -62,7 +62,8 @@ struct case_file {
     const struct incident *incident; /* or NULL */
 
     LIST(struct look) looks;
-    uint64_t next_look;        /* in the culprit's events */
+    uint64_t next_look; /* in the culprit's events */
+    size_t summaries_seen;
     struct timeline *timeline; /* NULL unless one is wanted */
     uint64_t watched_since_us; /* Unix time; for a watch only */
 };
@@ -119,6 +120,8 @@ void case_report_sites(const struct case_file *file, struct report *report);
 struct report_stack case_report_stack(const struct vt_stacks *stacks, uint64_t site);
 struct report_frame case_spell_out(const struct vt_frame *frame);
 void case_tally_sites(const struct member *member, struct vt_map *totals);
+void case_tally_summary(const struct member *member, const struct summary *summary,
+                        struct vt_map *totals);
 void case_report_settings(const struct case_file *file, struct report *report);
 void case_report_limits(const struct case_file *file, struct report *report);
 

@@ -46,6 +46,17 @@ static void read_members(struct case_file *file, const struct attempt *attempt,
     }
 }
 
+static void report_history(const struct member *member, struct report_process *out)
+{
+    const struct past *past = &member->process.past;
+    for (size_t i = 0; i < past->reached; i++)
+        LIST_EACH (past->summaries.items[i].usages, usage)
+            if (member->cards[usage->device] >= 0)
+                *LIST_ADD(out->history) = (struct report_checkpoint){
+                    past->summaries.items[i].past.time_us, (size_t)member->cards[usage->device],
+                    usage->driver_bytes, usage->peak_driver_bytes, usage->peak_tensor_bytes};
+}
+
 static void report_process(const struct case_file *file, const struct member *member,
                            struct report_process *out)
 {
@@ -70,6 +81,7 @@ static void report_process(const struct case_file *file, const struct member *me
         .startup_events = member->fate.ready_events,
         .stop_position = process->position,
     };
+    report_history(member, out);
     for (size_t i = 0; member == file->culprit && i < file->looks.count; i++)
         *LIST_ADD(out->look_positions) = file->looks.items[i].position;
     for (int ordinal = 0; !member->gone && ordinal < VT_MAX_DEVICES; ordinal++)

@@ -177,6 +177,15 @@ static void on_block(struct fate *fate, const struct process *process, const str
     on_allocation(fate, process, tags, !tentative && block->kind != VT_BLOCK_MODULE);
 }
 
+/* The program allocated again after whatever failed in the part of the trace that is gone. */
+static void on_summary(struct fate *fate, const struct vt_past *past)
+{
+    if (past->phases & VT_STARTING_PHASES && !fate->served)
+        fate->ready_events = past->events;
+    fate->served |= (past->phases & VT_SERVING_PHASES) != 0;
+    fate->recovered += (uint32_t)past->setbacks;
+}
+
 static bool is_fatal(const struct incident *incident, const struct trace *trace)
 {
     bool ended_badly = trace_was_killed(trace) || trace->header.exit_status != 0;
@@ -222,7 +231,10 @@ void fate_judge(struct fate *fate, struct process *process)
     *fate = (struct fate){0};
     struct vt_event event;
     uint64_t events_when_allocated = 0;
+    size_t summaries = 0;
     while (process_next(process, &event)) {
+        while (summaries < process->past.reached)
+            on_summary(fate, &process->past.summaries.items[summaries++].past);
         /* The shim samples the card just after an allocation, and that may be its only sample. */
         if (event.kind == VT_TENSOR || event.kind == VT_BLOCK)
             events_when_allocated = process->ledger.events;

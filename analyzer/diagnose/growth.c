@@ -1,9 +1,10 @@
 /* What grew between the moment the program was ready and its failure. The replay pauses for a look
- * at evenly spaced events, so "steady" means in step with the work done, however traffic varied. */
+ * at evenly spaced events, so "steady" means in step with the work done, however traffic varied.
+ * Where the ring has dropped the events, the summaries of its checkpoints stand in for them. */
 #include "analyzer/diagnose/case.h"
 
 #define STEPS 8
-#define FEWEST_STEPS 4 /* a wrapped trace skips some */
+#define FEWEST_STEPS 4 /* summaries may lie further apart than the steps */
 /* A step is in line if it grew by its share of the whole, within this factor. */
 #define STEP_FACTOR 3.0
 
@@ -25,27 +26,50 @@ static int failing_card(const struct case_file *file)
     return after_ready ? file->culprit->cards[incident->failure.device] : -1;
 }
 
+static struct look *add_look(struct case_file *file, uint64_t events, uint64_t time_us)
+{
+    struct look *look = LIST_ADD(file->looks);
+    *look = (struct look){events, time_us, file->culprit->process.position,
+                          .sites = VT_MAP_OF(struct site_total)};
+    return look;
+}
+
 static void take_look(struct case_file *file)
 {
     const struct process *process = &file->culprit->process;
-    struct look *look = LIST_ADD(file->looks);
-    *look = (struct look){process->ledger.events, process->time_us, process->position,
-                          .sites = VT_MAP_OF(struct site_total)};
-    case_tally_sites(file->culprit, &look->sites);
+    case_tally_sites(file->culprit,
+                     &add_look(file, process->ledger.events, process->time_us)->sites);
+}
+
+/* Whether to look at this many events. A look that comes late is not followed by a tiny step. */
+static bool claim_look(struct case_file *file, uint64_t events)
+{
+    uint64_t ready = file->culprit->fate.ready_events;
+    if (events < ready || events < file->next_look)
+        return false;
+    file->next_look = UINT64_MAX;
+    if (failing_card(file) < 0 || events >= file->incident->events)
+        return false;
+    uint64_t step = (file->incident->events - ready) / STEPS + 1;
+    if (file->looks.count + 1 < STEPS)
+        file->next_look = ready + ((events - ready + step / 2) / step + 1) * step;
+    return true;
 }
 
 void case_watch_growth(struct case_file *file)
 {
-    uint64_t events = file->culprit->process.ledger.events,
-             ready = file->culprit->fate.ready_events;
-    if (events < ready || events < file->next_look || file->culprit->process.in_checkpoint)
+    const struct process *process = &file->culprit->process;
+    if (process->ledger.events < file->next_look || process->in_checkpoint)
         return;
-    file->next_look = UINT64_MAX;
-    if (failing_card(file) < 0 || events >= file->incident->events)
-        return;
-    take_look(file);
-    if (file->looks.count < STEPS)
-        file->next_look = events + (file->incident->events - ready) / STEPS + 1;
+    for (; file->summaries_seen < process->past.reached; file->summaries_seen++) {
+        const struct summary *summary = &process->past.summaries.items[file->summaries_seen];
+        uint64_t time_us = process->trace.header.start_us + summary->past.time_us;
+        if (claim_look(file, summary->past.events))
+            case_tally_summary(file->culprit, summary,
+                               &add_look(file, summary->past.events, time_us)->sites);
+    }
+    if (claim_look(file, process->ledger.events))
+        take_look(file);
 }
 
 struct selection {

@@ -90,9 +90,8 @@ struct tally {
     struct vt_map *totals;
 };
 
-static void add_holding(void *context, const struct vt_holding *holding)
+static void add_holdings(struct tally *tally, const struct vt_holding *holding, uint64_t count)
 {
-    struct tally *tally = context;
     int card = tally->member->cards[holding->device];
     if (holding->account >= VT_STAGES || card < 0)
         return;
@@ -106,11 +105,30 @@ static void add_holding(void *context, const struct vt_holding *holding)
     total->site.device = (size_t)card;
     total->site.stage = holding->account;
     total->site.bytes += holding->bytes;
-    total->site.allocations++;
+    total->site.allocations += count;
     if (holding->bytes >= total->largest.bytes) {
         total->largest.bytes = holding->bytes;
         total->largest.site = holding->site;
         total->largest.stacks = &tally->member->process.stacks;
+    }
+}
+
+static void add_holding(void *tally, const struct vt_holding *holding)
+{
+    add_holdings(tally, holding, 1);
+}
+
+void case_tally_summary(const struct member *member, const struct summary *summary,
+                        struct vt_map *totals)
+{
+    LIST_EACH (summary->shares, share) {
+        unsigned stage = share->stage
+                             ? (unsigned)share->stage - 1
+                             : vt_stacks_site(&member->process.stacks, share->site)->tags.stage;
+        add_holdings(
+            &(struct tally){member, totals},
+            &(struct vt_holding){(unsigned)share->device, stage, share->site, share->bytes},
+            share->allocations);
     }
 }
 

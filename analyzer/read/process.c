@@ -23,6 +23,7 @@ void process_rewind(struct process *process)
     cursor_open(&process->cursor, &process->trace);
     vt_ledger_clear(&process->ledger);
     process->host = (struct vt_host){0};
+    process->past.reached = 0;
     process->position = process->thread = 0;
     process->time_us = process->trace.header.start_us;
     process->in_checkpoint = process->restoring = false;
@@ -147,6 +148,8 @@ static enum verdict take(struct process *process, const struct vt_event *event)
     default:
         break;
     }
+    if (process->in_checkpoint && process->restoring)
+        past_take(&process->past, event, process->ledger.events);
     if (process->in_checkpoint)
         return !process->restoring || vt_ledger_restore(&process->ledger, event) ? ABSORBED
                                                                                  : NONSENSE;

@@ -4,6 +4,7 @@
 
 #include "analyzer/memory.h"
 #include "analyzer/read/cursor.h"
+#include "analyzer/read/past.h"
 #include "analyzer/read/surveys.h"
 #include "common/ledger.h"
 
@@ -30,6 +31,7 @@ struct process {
     struct cursor cursor;
     struct vt_ledger ledger;
     struct vt_host host;
+    struct past past;
     uint64_t position; /* how many events have been returned */
     uint64_t time_us;  /* Unix time */
     uint64_t thread;

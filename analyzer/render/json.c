@@ -168,7 +168,20 @@ static json_t *device_json(const struct report *report, const struct report_devi
         {"other_processes", neighbours}, {"peaks", peaks}, {"sites", sites_json(report, device)});
 }
 
-static json_t *process_json(const struct report_process *process)
+static json_t *history_json(const struct report *report, const struct report_process *process)
+{
+    json_t *history = json_array();
+    LIST_EACH (process->history, then)
+        json_array_append_new(history,
+                              OBJECT({"seconds", json_real((double)then->time_us / 1e6)},
+                                     {"device", number(report->devices.items[then->device].index)},
+                                     {"traced_bytes", count(then->traced)},
+                                     {"peak_traced_bytes", count(then->peak_traced)},
+                                     {"peak_tensor_bytes", count(then->peak_tensors)}));
+    return history;
+}
+
+static json_t *process_json(const struct report *report, const struct report_process *process)
 {
     const struct vt_host *memory = &process->memory;
     json_t *host_memory =
@@ -187,7 +200,7 @@ static json_t *process_json(const struct report_process *process)
                   {"end", text(process->end)}, {"exit_status", number(process->exit_status)},
                   {"outcome", text(process->outcome ? vt_outcome_names[process->outcome] : NULL)},
                   {"traced_bytes", count(process->traced)}, {"host_memory", host_memory},
-                  {"trace", text(process->trace)});
+                  {"history", history_json(report, process)}, {"trace", text(process->trace)});
 }
 
 json_t *report_json(const struct report *report)
@@ -196,7 +209,7 @@ json_t *report_json(const struct report *report)
     LIST_EACH (report->devices, device)
         json_array_append_new(devices, device_json(report, device));
     LIST_EACH (report->processes, process)
-        json_array_append_new(processes, process_json(process));
+        json_array_append_new(processes, process_json(report, process));
     return OBJECT({"schema", number(SCHEMA)}, {"source", text(report_source(report))},
                   {"model", model_json(report->model)}, {"events", count(report->events)},
                   {"run", text(report->run)}, {"attempt", count(report->attempt)},

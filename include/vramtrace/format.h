@@ -97,6 +97,9 @@ enum vt_record {
     VT_CHECKPOINT_END,
     VT_HOST,
     VT_OMITTED,
+    VT_PAST,
+    VT_PAST_USAGE,
+    VT_PAST_SHARE,
 };
 
 /* A block is one thing that the driver charges for. */

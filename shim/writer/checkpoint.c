@@ -45,6 +45,9 @@ bool vt_checkpoint_write(struct vt_locked locked, struct vt_definitions *written
         !restate(locked, written, ledger->stacks, VT_TENSOR, &ledger->tensors))
         return false;
     write_peaks(locked, ledger);
+    vt_history_add(checkpoint->history, checkpoint->ledger, checkpoint->time_us);
+    if (!vt_history_write(locked, written, ledger->stacks, checkpoint->history))
+        return false;
     vt_trace_file_append(locked, &(struct vt_event){.kind = VT_CHECKPOINT_END});
     return true;
 }

@@ -4,9 +4,11 @@
 
 #include "common/ledger.h"
 #include "shim/writer/definitions.h"
+#include "shim/writer/history.h"
 
 struct vt_checkpoint {
-    const struct vt_ledger *ledger;
+    struct vt_ledger *ledger;
+    struct vt_history *history; /* gains this checkpoint */
     const struct vt_event *facts;
     size_t fact_count;
     uint64_t time_us;

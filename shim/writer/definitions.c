@@ -91,6 +91,9 @@ bool vt_definitions_write(struct vt_locked locked, struct vt_definitions *writte
     case VT_FAILURE:
         write_site(&writing, event->failure.site);
         break;
+    case VT_PAST_SHARE:
+        write_site(&writing, event->past_share.site);
+        break;
     case VT_EXCEPTION:
         write_site(&writing, event->exception.site);
         write_string(&writing, event->exception.type);

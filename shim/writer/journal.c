@@ -21,6 +21,7 @@ static struct {
     struct vt_stacks stacks;
     struct vt_definitions written;
     struct vt_ledger ledger;
+    struct vt_history history;
     struct vt_event facts[MAX_FACTS];
     size_t fact_count;
     uint64_t time_us, title_due_us;
@@ -57,8 +58,8 @@ static void write_event(struct vt_locked locked, const struct vt_event *event)
 
 static void write_checkpoint(struct vt_locked locked)
 {
-    struct vt_checkpoint checkpoint = {&journal.ledger, journal.facts, journal.fact_count,
-                                       journal.time_us};
+    struct vt_checkpoint checkpoint = {&journal.ledger, &journal.history, journal.facts,
+                                       journal.fact_count, journal.time_us};
     if (!vt_checkpoint_write(locked, &journal.written, &checkpoint))
         vt_journal_out_of_memory(locked);
     journal.thread = 0;

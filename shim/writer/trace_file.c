@@ -254,6 +254,11 @@ bool vt_trace_file_turn_chunk(struct vt_locked locked)
     return true;
 }
 
+uint64_t vt_trace_file_slot_bytes(void)
+{
+    return file.header ? file.header->slot_bytes : 0;
+}
+
 const char *vt_trace_file_folder(void)
 {
     return file.header ? file.folder : NULL;

@@ -17,6 +17,9 @@ void vt_trace_file_set_flag(struct vt_locked locked, enum vt_header_flag flag);
 /* Between events: moves on to the next slot if this one is nearly full, and then returns true. */
 bool vt_trace_file_turn_chunk(struct vt_locked locked);
 
+/* The room for one chunk, or 0 if there is no trace. */
+uint64_t vt_trace_file_slot_bytes(void);
+
 /* The run's folder, or NULL if there is no trace. */
 const char *vt_trace_file_folder(void);
 
