@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "shim/environment.h"
 #include "shim/process.h"
 #include "shim/small_file.h"
 #include "shim/writer/checkpoint.h"
@@ -88,6 +89,15 @@ void vt_journal_blind_spot(const struct vt_guard *guard, const char *sentence)
     vt_unlock(locked);
 }
 
+static void record_variable(const char *entry, void *locked)
+{
+    char name[64] = "";
+    size_t length = strcspn(entry, "=");
+    memcpy(name, entry, length < sizeof name ? length : 0);
+    if (vt_rules_find(&vt_process.rules, VT_RULE_ENV, name, NULL))
+        vt_journal_fact(*(struct vt_locked *)locked, VT_FACT_ENVIRONMENT, 0, 0, entry);
+}
+
 static void open_trace(struct vt_locked locked)
 {
     journal.open = true;
@@ -98,13 +108,7 @@ static void open_trace(struct vt_locked locked)
     for (size_t i = 0; i < journal.fact_count; i++)
         vt_trace_file_append(locked, &journal.facts[i]);
     vt_journal_fact(locked, VT_FACT_COMMAND, 0, 0, vt_process.command);
-    for (char **entry = environ; entry && *entry; entry++) {
-        char name[64] = "";
-        size_t length = strcspn(*entry, "=");
-        memcpy(name, *entry, length < sizeof name ? length : 0);
-        if (vt_rules_find(&vt_process.rules, VT_RULE_ENV, name, NULL))
-            vt_journal_fact(locked, VT_FACT_ENVIRONMENT, 0, 0, *entry);
-    }
+    vt_environment_each(record_variable, &locked);
 }
 
 /* Workers name themselves after they start. Only the first word is safe to keep. */
