@@ -127,6 +127,14 @@ void vt_blocks_expect_release(struct vt_locked locked, struct vt_key key)
         holder->leaving++;
 }
 
+void vt_blocks_cancel_release(struct vt_locked locked, struct vt_key key)
+{
+    (void)locked;
+    struct holder *holder = vt_map_find(&spaces[key.space], key.value);
+    if (holder)
+        holder->leaving -= holder->leaving > 0;
+}
+
 bool vt_blocks_retain(struct vt_locked locked, struct vt_key key)
 {
     (void)locked;

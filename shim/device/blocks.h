@@ -26,6 +26,8 @@ const struct vt_block *vt_blocks_find(struct vt_locked locked, struct vt_key key
 void vt_blocks_resize(struct vt_locked locked, struct vt_key key, uint64_t size);
 /* Says that a call to drop a reference has begun: the driver may reuse the key at any moment. */
 void vt_blocks_expect_release(struct vt_locked locked, struct vt_key key);
+/* Says that the driver refused that call. */
+void vt_blocks_cancel_release(struct vt_locked locked, struct vt_key key);
 /* Adds a reference to a key that is known, and not on its way out. */
 bool vt_blocks_retain(struct vt_locked locked, struct vt_key key);
 /* Drops a reference. The block ends when it has none, and no mapping or slice keeps it. */

@@ -69,9 +69,11 @@ void vt_after_runtime_alloc(struct vt_call *call, enum vt_block_kind kind, void 
 
 void vt_after_free(struct vt_call *call, enum vt_block_kind space, uint64_t value)
 {
-    if (call->result != CU_OK)
-        return;
+    struct vt_key key = {space, value};
     struct vt_locked locked = vt_lock(&call->guard);
-    vt_blocks_release(locked, (struct vt_key){space, value}, call->serial);
+    if (call->result == CU_OK)
+        vt_blocks_release(locked, key, call->serial);
+    else
+        vt_blocks_cancel_release(locked, key);
     vt_unlock(locked);
 }
