@@ -8,6 +8,7 @@
 
 #include "shim/guard.h"
 #include "shim/hooks/symbols.h"
+#include "shim/room.h"
 #include "shim/writer/trace_file.h"
 
 static int (*next_kill)(pid_t, int);
@@ -22,11 +23,10 @@ static bool runs_our_program(pid_t pid)
            ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
-/* A handler's own stack is often 8 KiB, less than marking a trace takes. */
-static bool on_signal_stack(void)
+__attribute__((noinline)) static void mark(pid_t pid)
 {
-    stack_t stack;
-    return sigaltstack(NULL, &stack) == 0 && stack.ss_flags & SS_ONSTACK;
+    if (runs_our_program(pid))
+        vt_trace_file_mark_dismissed(pid);
 }
 
 VT_EXPORT int kill(pid_t pid, int signal)
@@ -34,8 +34,8 @@ VT_EXPORT int kill(pid_t pid, int signal)
     struct vt_guard guard;
     if ((signal == SIGKILL || signal == SIGTERM) && pid > 0 && pid != getpid() &&
         vt_enter(&guard)) {
-        if (!on_signal_stack() && runs_our_program(pid))
-            vt_trace_file_mark_dismissed(pid);
+        /* This may be a signal handler, where the stack is small and cannot be measured. */
+        VT_ON_STACK(vt_room_borrow(), mark(pid));
         vt_leave(&guard);
     }
     return next_kill ? next_kill(pid, signal) : (int)syscall(SYS_kill, pid, signal);
@@ -44,9 +44,5 @@ VT_EXPORT int kill(pid_t pid, int signal)
 /* Not on first use: kill is called from signal handlers, where a look-up is unsafe. */
 __attribute__((constructor)) static void find_next_kill(void)
 {
-    struct vt_guard guard;
-    if (!vt_enter(&guard))
-        return;
     next_kill = (int (*)(pid_t, int))vt_symbol_next("kill");
-    vt_leave(&guard);
 }

@@ -1,4 +1,5 @@
 /* Start, fork and exit. Nothing waits for the exit: it only adds a status to a complete trace. */
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -19,6 +20,16 @@
 #include "shim/writer/trace_file.h"
 
 static void (*next_exit)(int);
+
+/* It may sleep, and fork is neither a cancellation point nor a call that sets errno on success. */
+static void before_fork(void)
+{
+    int saved_errno = errno, cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    vt_unwind_before_fork();
+    pthread_setcancelstate(cancel_state, NULL);
+    errno = saved_errno;
+}
 
 /* Another thread may have been halfway through any table, so the child abandons them all, unfreed.
  * Taking our lock before the fork instead could deadlock against a malloc's own fork handler. */
@@ -67,15 +78,17 @@ VT_EXPORT void _Exit(int status)
 __attribute__((constructor)) static void on_load(int argc, char **argv)
 {
     (void)argc;
+    next_exit = (void (*)(int))vt_symbol_next("_exit");
+    if (vt_symbols_are_shadowed()) /* or each byte would be in two traces */
+        vt_guard_close();
     struct vt_guard guard;
     if (!vt_enter(&guard))
         return;
-    next_exit = (void (*)(int))vt_symbol_next("_exit");
     vt_process_share();
     vt_model_notice_arguments(&guard, argv);
     if (vt_process.run_is_inherited)
         vt_trace_file_mark_exec();
-    pthread_atfork(vt_unwind_before_fork, in_parent, in_child);
+    pthread_atfork(before_fork, in_parent, in_child);
     on_exit(at_exit, NULL);
     vt_leave(&guard);
 }

@@ -26,7 +26,9 @@ void *vt_nvml_device(const char *uuid)
     VT_NVML_QUERIES(X)
 #undef X
     /* NVML counts its users, so the program's own shutdown call leaves our handles valid. */
+    void *error = vt_dlerror_set_aside(); /* NVML loads libraries of its own */
     bool started = api.nvmlInit_v2 && api.nvmlInit_v2() == NVML_OK;
+    vt_dlerror_restore(error);
     return started && CALL(nvmlDeviceGetHandleByUUID, uuid, &device) ? device : NULL;
 }
 

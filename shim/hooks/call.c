@@ -5,6 +5,7 @@
 
 #include "shim/device/blocks.h"
 #include "shim/hooks/symbols.h"
+#include "shim/modules.h"
 
 #define CACHED_CALLERS 8
 
@@ -59,13 +60,17 @@ static void *displaced_in_runtime(const struct vt_hook *hook, const void *caller
 {
     static const char *const sonames[] = {"libcudart.so.13", "libcudart.so.12", "libcudart.so.11.0",
                                           "libcudart.so", NULL};
-    static _Thread_local struct {
+    static VT_THREAD_LOCAL struct {
         const void *caller;
         const struct vt_hook *hook;
         void *function;
     } cache[CACHED_CALLERS];
-    static _Thread_local unsigned next;
+    static VT_THREAD_LOCAL unsigned next, unloaded;
 
+    if (unloaded != vt_modules_unloaded) {
+        unloaded = vt_modules_unloaded;
+        memset(cache, 0, sizeof cache);
+    }
     for (int i = 0; i < CACHED_CALLERS; i++)
         if (cache[i].caller == caller && cache[i].hook == hook && cache[i].function)
             return cache[i].function;

@@ -1,6 +1,7 @@
 /* Expands table.h into each hook's export, its wrappers, and the list of hooks. */
 #include "shim/hooks/handlers.h"
 #include "shim/hooks/table.h"
+#include "shim/room.h"
 
 enum {
 #define X(name, ...) HOOK_##name,
@@ -18,11 +19,12 @@ enum {
             return CU_NOT_INITIALIZED;                                       \
         if (!vt_call_begin(call, &vt_hooks[HOOK_##name], (void *)real))      \
             return real arguments;                                           \
-        before;                                                              \
+        if (sizeof #before > 1)                                              \
+            VT_WITH_ROOM(before);                                            \
         vt_call_forward(call);                                               \
         call->result = real arguments;                                       \
         if (vt_call_resume(call)) {                                          \
-            after;                                                           \
+            VT_WITH_ROOM(after);                                             \
             vt_call_end(call);                                               \
         }                                                                    \
         return call->result;                                                 \

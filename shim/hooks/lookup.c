@@ -65,8 +65,9 @@ static void *hooked_dlsym(void *handle, const char *name)
      * repeated lookup fails, and so leaves a message for dlerror. */
     if (vt_hook_displaced(hook, caller))
         return function;
-    void *volatile missing = vt_real_dlsym()(RTLD_NEXT, name); /* not a tail call: next after us */
-    return missing;
+    if (vt_real_dlsym()(RTLD_NEXT, name)) /* in a second copy of the shim */
+        dlvsym(RTLD_NEXT, name, "none");
+    return NULL;
 }
 
 /* Called by dlsym.S, possibly from inside another library's malloc. */

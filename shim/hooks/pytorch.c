@@ -7,6 +7,7 @@
 #include "shim/device/cuda_api.h"
 #include "shim/device/failures.h"
 #include "shim/hooks/symbols.h"
+#include "shim/room.h"
 #include "shim/stack/sites.h"
 #include "shim/writer/journal.h"
 
@@ -46,22 +47,28 @@ static bool is_traced(struct c10_device device)
     return device.type == DEVICE_TYPE_CUDA && device.index >= 0 && device.index < VT_MAX_DEVICES;
 }
 
+static void record_tensor(const struct vt_guard *guard, void *address, int64_t size,
+                          struct c10_device device)
+{
+    struct vt_event event = {VT_TENSOR_FREE, .tensor.address = (uintptr_t)address};
+    if (size > 0) {
+        event.kind = VT_TENSOR;
+        event.tensor.size = (uint64_t)size;
+        event.tensor.device = (uint8_t)device.index;
+        event.tensor.site = vt_site_remembered(guard, guard);
+    }
+    struct vt_locked locked = vt_lock(guard);
+    vt_journal_record(locked, &event);
+    vt_unlock(locked);
+}
+
 void report_usage(void *address, int64_t size, size_t allocated, size_t reserved,
                   struct c10_device device)
 {
     static void *_Atomic cache;
     struct vt_guard guard;
     if (address && size && is_traced(device) && vt_enter(&guard)) {
-        struct vt_event event = {VT_TENSOR_FREE, .tensor.address = (uintptr_t)address};
-        if (size > 0) {
-            event.kind = VT_TENSOR;
-            event.tensor.size = (uint64_t)size;
-            event.tensor.device = (uint8_t)device.index;
-            event.tensor.site = vt_site_remembered(&guard, &guard);
-        }
-        struct vt_locked locked = vt_lock(&guard);
-        vt_journal_record(locked, &event);
-        vt_unlock(locked);
+        VT_WITH_ROOM(record_tensor(&guard, address, size, device));
         vt_leave(&guard);
     }
     usage_function *real = displaced(&cache, REPORT_USAGE, __builtin_return_address(0));
@@ -79,7 +86,7 @@ void report_failure(int64_t size, size_t allocated, size_t reserved, struct c10_
                                      .size = (uint64_t)size,
                                      .flags = VT_FINAL,
                                      .code = CU_OUT_OF_MEMORY};
-        vt_failures_allocation(&guard, failure, "PyTorch's allocator");
+        VT_WITH_ROOM(vt_failures_allocation(&guard, failure, "PyTorch's allocator"));
         vt_leave(&guard);
     }
     failure_function *real = displaced(&cache, REPORT_FAILURE, __builtin_return_address(0));

@@ -1,19 +1,27 @@
 #include "shim/hooks/symbols.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/map.h"
 #include "common/rules.h"
+#include "shim/guard.h"
+#include "shim/modules.h"
+#include "shim/room.h"
 
 #if defined(__x86_64__)
 #define FIRST_GLIBC_VERSION "GLIBC_2.2.5"
 #elif defined(__aarch64__)
 #define FIRST_GLIBC_VERSION "GLIBC_2.17"
 #endif
+
+#define NEXT_SYMBOL "vramtrace_next_symbol"
+#define REMEMBERED 512
+#define MAX_PROBES 8
 
 vt_dlsym_function *vt_real_dlsym(void)
 {
@@ -23,32 +31,80 @@ vt_dlsym_function *vt_real_dlsym(void)
     return real;
 }
 
-static void *quietly(void *result)
+/* From 2.34, glibc keeps all of dlerror's state behind one thread-local pointer. It lies at the
+ * same distance from a variable of ours in every thread. 0 if this glibc has none. */
+static _Atomic uintptr_t dlerror_distance;
+static VT_THREAD_LOCAL char landmark;
+
+__attribute__((constructor(101))) static void find_dlerror_state(void)
 {
-    if (!result)
-        dlerror();
-    return result;
+    int saved_errno = errno;
+    void **state = dlvsym(RTLD_DEFAULT, "__libc_dlerror_result", "GLIBC_PRIVATE");
+    if (state && !*state) /* as it must be after a success */
+        dlerror_distance = (uintptr_t)state - (uintptr_t)&landmark;
+    dlerror();
+    errno = saved_errno;
+}
+
+static void *exchange_dlerror_state(void *state)
+{
+    if (!dlerror_distance)
+        return NULL;
+    void **slot = (void **)((uintptr_t)&landmark + dlerror_distance), *previous = *slot;
+    *slot = state;
+    return previous;
+}
+
+void *vt_dlerror_set_aside(void)
+{
+    return exchange_dlerror_state(NULL);
+}
+
+void vt_dlerror_restore(void *set_aside)
+{
+    int saved_errno = errno;
+    if (dlerror())
+        dlerror(); /* frees the text */
+    exchange_dlerror_state(set_aside);
+    errno = saved_errno;
 }
 
 void *vt_library_open(const char *name, int flags)
 {
-    return quietly(dlopen(name, flags));
+    void *error = vt_dlerror_set_aside(), *library = dlopen(name, flags);
+    vt_dlerror_restore(error);
+    return library;
 }
 
 void *vt_symbol_in(void *handle, const char *name)
 {
-    return quietly(vt_real_dlsym()(handle, name));
+    void *error = vt_dlerror_set_aside(), *symbol = vt_real_dlsym()(handle, name);
+    vt_dlerror_restore(error);
+    return symbol;
+}
+
+/* NULL for the program itself. */
+static const char *file_of(const void *address)
+{
+    struct vt_module module;
+    bool found = address && vt_module_at(address, &module);
+    return found && *module.map->l_name ? module.map->l_name : NULL;
 }
 
 void *vt_symbol_next(const char *name)
 {
-    return vt_symbol_in(RTLD_NEXT, name);
+    void *next = vt_symbol_in(RTLD_NEXT, name);
+    void *(*copy)(const char *) = (void *(*)(const char *))vt_symbol_in(RTLD_NEXT, NEXT_SYMBOL);
+    return copy && file_of(next) == file_of(copy) ? copy(name) : next;
 }
 
-static const char *file_of(const void *address)
+/* Only a library itself can ask what comes after it. */
+VT_EXPORT void *vramtrace_next_symbol(const char *name) __attribute__((alias("vt_symbol_next")));
+
+bool vt_symbols_are_shadowed(void)
 {
-    Dl_info info;
-    return address && dladdr(address, &info) && info.dli_fname ? info.dli_fname : NULL;
+    void *first = vt_symbol_in(RTLD_DEFAULT, NEXT_SYMBOL);
+    return first && first != (void *)vt_symbol_next;
 }
 
 /* $ORIGIN would not follow a symbolic link to the shim. */
@@ -71,14 +127,15 @@ static void *symbol_under(const char *library, const char *name)
     void *handle = library ? vt_library_open(library, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     if (!handle)
         return NULL;
-    void *function = vt_symbol_in(handle, name);
+    void *function = vt_symbol_in(handle, name), *error = vt_dlerror_set_aside();
     dlclose(handle);
-    /* The program's own handle searches the global scope, where we come first. */
-    return function && file_of(function) != file_of(vt_symbol_displaced) ? function : NULL;
+    vt_dlerror_restore(error);
+    /* A library may be linked to the shim. */
+    return file_of(function) != file_of(vt_symbol_displaced) ? function : NULL;
 }
 
-void *vt_symbol_displaced(const char *name, const void *caller, const char *library,
-                          const char *const *sonames)
+static void *search(const char *name, const char *caller, const char *library,
+                    const char *const *sonames)
 {
     void *next = vt_symbol_next(name), *function = NULL;
     /* Another interposer comes before everything. Otherwise the caller's own library does: with
@@ -87,8 +144,8 @@ void *vt_symbol_displaced(const char *name, const void *caller, const char *libr
         function = next;
     /* A caller that defines the name itself is an interposer ahead of us, and would be called
      * again. */
-    void *own = function ? NULL : symbol_under(file_of(caller), name);
-    if (own && (file_of(own) != file_of(caller) || vt_glob(library, file_of(own))))
+    void *own = function ? NULL : symbol_under(caller, name);
+    if (own && (file_of(own) != caller || vt_glob(library, caller)))
         function = own;
     if (!function)
         function = next;
@@ -96,5 +153,34 @@ void *vt_symbol_displaced(const char *name, const void *caller, const char *libr
         function = symbol_under(*sonames, name);
     if (file_of(function))
         vt_library_open(file_of(function), RTLD_LAZY | RTLD_NOLOAD);
+    return function;
+}
+
+/* Where the answer for `key` is kept; NULL if the table has no room for it. */
+static void *_Atomic *memory_of(uint64_t key)
+{
+    static struct {
+        _Atomic uint64_t key;
+        void *_Atomic function;
+    } answers[REMEMBERED];
+    for (uint64_t i = 0; key && i < MAX_PROBES; i++) {
+        uint64_t slot = ((key >> 32) + i) % REMEMBERED, present = 0;
+        if (atomic_compare_exchange_strong(&answers[slot].key, &present, key) || present == key)
+            return &answers[slot].function;
+    }
+    return NULL;
+}
+
+void *vt_symbol_displaced(const char *name, const void *caller, const char *library,
+                          const char *const *sonames)
+{
+    const char *file = file_of(caller);
+    void *_Atomic *memory = memory_of(vt_hash_text(vt_hash_text(1, name), file ? file : ""));
+    void *function = memory ? *memory : NULL;
+    if (function)
+        return function;
+    VT_WITH_ROOM(function = search(name, file, library, sonames));
+    if (memory)
+        *memory = function;
     return function;
 }

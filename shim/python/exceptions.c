@@ -15,12 +15,15 @@
 #include "shim/process.h"
 #include "shim/python/frames.h"
 #include "shim/python/settings.h"
+#include "shim/room.h"
 #include "shim/stack/sites.h"
 #include "shim/writer/journal.h"
 #include "shim/writer/trace_file.h"
 
 #define MAX_CHAIN 16
 #define FORMATTER_DEPTH 12
+/* Python checks the stack pointer against its thread's limits, so a side stack will not do. */
+#define STACK_BYTES_NEEDED (64 << 10)
 
 static const struct vt_python *python;
 
@@ -208,6 +211,10 @@ static int on_audit_event(const char *event, py_object *arguments, void *unused)
     struct vt_guard guard;
     if ((!uncaught && !loading && strcmp(event, "object.__getattr__") != 0) || !vt_enter(&guard))
         return 0;
+    if (vt_room_is_under(STACK_BYTES_NEEDED)) {
+        vt_leave(&guard);
+        return 0;
+    }
     py_object *pending[3];
     python->PyErr_Fetch(&pending[0], &pending[1], &pending[2]);
     if (strcmp(event, "open") == 0)

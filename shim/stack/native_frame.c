@@ -1,11 +1,11 @@
 #include "shim/stack/native_frame.h"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "shim/modules.h"
 #include "shim/stack/literals.h"
 
 extern const char __ehdr_start[] __attribute__((visibility("hidden"))); /* from the linker */
@@ -64,19 +64,19 @@ static void name_module(const char *loaded_as, char *path, size_t room)
 bool vt_native_frame_describe(const void *address, struct vt_frame_text *text)
 {
     *text = (struct vt_frame_text){.position = (uintptr_t)address};
-    Dl_info info;
-    struct link_map *module;
+    struct vt_module module;
     /* After a call that never returns, the return address is already in the next function. */
-    if (!dladdr1((const char *)address - 1, &info, (void **)&module, RTLD_DL_LINKMAP))
+    const char *call = (const char *)address - 1;
+    if (!vt_module_at(call, &module))
         return true;
-    if (info.dli_fbase == __ehdr_start)
+    if (module.start == __ehdr_start)
         return false;
-    text->position -= module->l_addr;
-    name_module(module->l_name, text->place, sizeof text->place);
-    snprintf(text->name, sizeof text->name, "%s", info.dli_sname ? info.dli_sname : "");
-    struct vt_segments segments = segments_of(info.dli_fbase, module->l_addr);
+    text->position -= module.map->l_addr;
+    name_module(module.map->l_name, text->place, sizeof text->place);
+    snprintf(text->name, sizeof text->name, "%s", vt_module_symbol(&module, call));
+    struct vt_segments segments = segments_of(module.start, module.map->l_addr);
     find_build_id(&segments, text->build_id, sizeof text->build_id);
     if (!*text->name)
-        vt_literals_name(&segments, (uintptr_t)address - 1, text);
+        vt_literals_name(&segments, (uintptr_t)call, text);
     return true;
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "common/map.h"
+#include "shim/modules.h"
 #include "shim/python/frames.h"
 #include "shim/stack/marks.h"
 #include "shim/stack/native_frame.h"
@@ -142,6 +143,7 @@ static uint32_t find_unlocked(const struct vt_guard *guard, uint64_t key)
 static uint64_t hash_context(uint64_t seed, uint64_t python_hash)
 {
     struct vt_marks marks = vt_marks_now();
+    seed |= (uint64_t)vt_modules_unloaded << 32;
     return vt_hash(seed | (uint64_t)marks.stage << 8 | (uint64_t)marks.phase << 16, python_hash);
 }
 
@@ -173,9 +175,10 @@ __attribute__((noinline)) static uint32_t exact_site(const struct vt_guard *guar
         return site;
 
     uint32_t python = python_stack(guard), native = mark_stack(guard);
+    uint64_t seed = KEY_ADDRESS | (uint64_t)vt_modules_unloaded << 32;
     while (depth--)
-        native = extend(guard, native, vt_hash(KEY_ADDRESS, (uintptr_t)addresses[depth]),
-                        addresses[depth], vt_native_frame_describe);
+        native = extend(guard, native, vt_hash(seed, (uintptr_t)addresses[depth]), addresses[depth],
+                        vt_native_frame_describe);
     struct vt_locked locked = vt_lock(guard);
     vt_python_record_facts(locked);
     site = remember(locked, key,

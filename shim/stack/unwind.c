@@ -10,6 +10,7 @@
 #include <unwind.h>
 
 #include "shim/hooks/symbols.h"
+#include "shim/modules.h"
 #include "shim/writer/journal.h"
 
 typedef int backtrace_function(void **addresses, int capacity);
@@ -53,22 +54,26 @@ static ino_t pipe_between(int first, int second)
     return same ? one.st_ino : 0;
 }
 
-/* The first unwind opens it, on the lowest free descriptors. */
-static void find_pipe(backtrace_function *backtrace)
+/* The first unwind opens it, on the lowest free descriptors. False if there are none, or if they
+ * are standard streams, which the program has closed and may be about to open again. */
+static bool find_pipe(backtrace_function *backtrace)
 {
     int ends[2];
     void *addresses[4];
     if (pipe2(ends, O_CLOEXEC) != 0)
-        return;
+        return false;
     close(ends[0]);
     close(ends[1]);
+    if (ends[0] <= STDERR_FILENO)
+        return false;
     backtrace(addresses, 4);
     ino_t inode = pipe_between(ends[0], ends[1]);
     if (!inode)
-        return;
+        return true;
     pipe_ends[0] = ends[0];
     pipe_ends[1] = ends[1];
     pipe_inode = inode;
+    return true;
 }
 
 static backtrace_function *choose(const struct vt_guard *guard)
@@ -81,9 +86,9 @@ static backtrace_function *choose(const struct vt_guard *guard)
     void *function = library ? vt_symbol_in(library, "unw_backtrace") : NULL;
     if (function) {
         atomic_fetch_add(&unwinding, 1);
-        find_pipe((backtrace_function *)function);
+        bool usable = find_pipe((backtrace_function *)function);
         atomic_fetch_sub(&unwinding, 1);
-        return (backtrace_function *)function;
+        return usable ? (backtrace_function *)function : compiler_backtrace;
     }
     vt_journal_blind_spot(guard, "libunwind.so.8 was not found, so native stacks came from the "
                                  "compiler's slower unwinder.");
@@ -96,6 +101,8 @@ int vt_unwind(const struct vt_guard *guard, void **addresses, int capacity)
         atomic_store(&chosen, choose(guard));
     if (chosen != compiler_backtrace && pipe_inode &&
         pipe_between(pipe_ends[0], pipe_ends[1]) != pipe_inode)
+        atomic_store(&chosen, compiler_backtrace);
+    if (vt_modules_unloaded) /* libunwind's cache of each address's frame cannot be emptied */
         atomic_store(&chosen, compiler_backtrace);
     atomic_fetch_add(&unwinding, 1);
     int count = (atomic_load(&forking) ? compiler_backtrace : chosen)(addresses, capacity);

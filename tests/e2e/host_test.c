@@ -14,13 +14,11 @@ static void programs_without_cuda_do_not_notice(void **state)
     assert_string_equal(sh_ok("ls").out, "");
 }
 
-static void only_hooks_are_exported(void **state)
+static void the_exports_are_those_listed(void **state)
 {
     (void)state;
-    assert_string_equal(sh_ok("nm -D --defined-only $BUILD/libvramtrace.so | cut -d' ' -f3 | "
-                              "grep -v -e '^cu' -e ToProfiler | LC_ALL=C sort")
-                            .out,
-                        "_Exit\n_exit\ndlsym\nkill\nvramtrace_pop_mark\nvramtrace_push_mark\n");
+    sh_ok("nm -D --defined-only $BUILD/libvramtrace.so | cut -d' ' -f3 | LC_ALL=C sort | "
+          "diff $ROOT/shim/exports.txt -");
     assert_int_equal(
         sh("readelf -d $BUILD/libvramtrace.so | grep -E 'NEEDED.*(cuda|nvidia|unwind|zstd)'")
             .status,
@@ -140,7 +138,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(programs_without_cuda_do_not_notice),
-        TEST(only_hooks_are_exported),
+        TEST(the_exports_are_those_listed),
         TEST(a_probe_for_cuda_finds_none),
         TEST(dlsym_keeps_its_callers_scope),
         TEST(unwinding_and_error_state_are_untouched),
