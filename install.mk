@@ -1,15 +1,27 @@
 # Installing under PREFIX. Included by the top Makefile.
 PREFIX ?= /usr/local
+INSTALLED = $(DESTDIR)$(PREFIX)
+# Committed, since a cross-built analyzer cannot be run to write them. cli_test keeps them current.
+MAN_PAGE := share/man/man1/vramtrace.1
+COMPLETION := share/bash-completion/completions/vramtrace
+DATA_FILES := include/vramtrace/vramtrace.h $(MAN_PAGE) $(COMPLETION)
+# Only root can refresh the loader's cache. -X leaves other libraries' links alone.
+REFRESH_LOADER = $(if $(DESTDIR),,PATH="$$PATH:/sbin:/usr/sbin" ldconfig -X 2>/dev/null || true)
 
-.PHONY: install uninstall
+.PHONY: install uninstall manual
 
-install: all ## Install under PREFIX (default /usr/local)
-	install -D -m 755 $(BUILD)/vramtrace $(DESTDIR)$(PREFIX)/bin/vramtrace
-	install -D -m 755 $(BUILD)/libvramtrace.so $(DESTDIR)$(PREFIX)/lib/libvramtrace.so
-	install -D -m 644 include/vramtrace/vramtrace.h $(DESTDIR)$(PREFIX)/include/vramtrace/vramtrace.h
-	$(if $(DESTDIR),,-ldconfig)
+install: all ## Install under PREFIX (default /usr/local), or stage that under DESTDIR
+	install -D -m 755 $(BUILD)/vramtrace "$(INSTALLED)/bin/vramtrace"
+	install -D -m 755 $(BUILD)/libvramtrace.so "$(INSTALLED)/lib/libvramtrace.so"
+	for file in $(DATA_FILES); do install -D -m 644 $$file "$(INSTALLED)/$$file" || exit; done
+	@$(REFRESH_LOADER)
+	@$(if $(DESTDIR),,scripts/check-loader "$(PREFIX)")
 
 uninstall: ## Remove what install put there
-	rm -f $(DESTDIR)$(PREFIX)/bin/vramtrace $(DESTDIR)$(PREFIX)/lib/libvramtrace.so
-	rm -fd $(DESTDIR)$(PREFIX)/include/vramtrace/vramtrace.h $(DESTDIR)$(PREFIX)/include/vramtrace
-	$(if $(DESTDIR),,-ldconfig)
+	for file in bin/vramtrace lib/libvramtrace.so $(DATA_FILES); do rm -f "$(INSTALLED)/$$file" || exit; done
+	@rmdir "$(INSTALLED)/include/vramtrace" 2>/dev/null || true
+	@$(REFRESH_LOADER)
+
+manual: $(BUILD)/vramtrace ## Write the man page and the completions again, from the table of commands
+	$< --generate man >$(MAN_PAGE)
+	$< --generate bash >$(COMPLETION)

@@ -10,6 +10,8 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "analyzer/cli/help.h"
+#include "analyzer/spelling.h"
 #include "analyzer/words.h"
 
 #define FIRST_LONG_CODE 256
@@ -29,8 +31,13 @@ bool cli_wants_json(const char *format, bool *json)
 {
     *json = format && strcmp(format, "json") == 0;
     if (format && !*json && strcmp(format, "text") != 0)
-        return !cli_error("unknown format '%s'; use text or json", printable(format));
+        return !cli_error("%s", unknown_word("format", format, cli_text_or_json()));
     return true;
+}
+
+const char *cli_text_or_json(void)
+{
+    return "text, json";
 }
 
 int cli_finish(void)
@@ -74,14 +81,24 @@ struct render_options cli_render_options(FILE *out, bool verbose)
     };
 }
 
-static void print_help(const struct cli_command *command)
+/* getopt takes any unambiguous start of a name, and only says that something was wrong. */
+static int reject_option(const struct cli_command *command, const char *word)
 {
-    printf("Usage: vramtrace %s [options] %s\n\n%s\n\n%s\n\nOptions:\n", command->name,
-           command->operands, command->summary, command->details);
-    for (const struct cli_option *option = command->options; option->name; option++)
-        printf("  %-4s%-18s %s\n", option->letter ? arena_format("-%c,", option->letter) : "",
-               arena_format("--%s %s", option->name, option->value ? option->value : ""),
-               option->help);
+    const char *name = word + strspn(word, "-"), *names = "--help", *started = NULL;
+    name = arena_format("--%.*s", (int)strcspn(name, "="), name);
+    int starts = 0;
+    for (const struct cli_option *option = command->options; option->name; option++) {
+        const char *known = arena_format("--%s", option->name);
+        names = arena_format("%s, %s", names, known);
+        if (strncmp(known, name, strlen(name)) == 0)
+            started = starts++ ? arena_format("%s or %s", started, known) : known;
+    }
+    bool is_long = strncmp(word, "--", 2) == 0;
+    if (is_long && optopt)
+        return cli_error("%s takes no value", printable(name));
+    const char *meant = started && (is_long || strlen(word) > 2) ? started : closest(name, names);
+    return cli_error("unknown option %s; %ssee 'vramtrace %s --help'", printable(word),
+                     meant ? arena_format("did you mean %s? If not, ", meant) : "", command->name);
 }
 
 int cli_dispatch(const struct cli_command *command, int argc, char **argv)
@@ -98,19 +115,19 @@ int cli_dispatch(const struct cli_command *command, int argc, char **argv)
     }
 
     const char *values[MAX_OPTIONS] = {0};
-    for (int code; (code = getopt_long(argc, argv, shorts, longs, NULL)) != -1;) {
+    for (int code, word = optind; (code = getopt_long(argc, argv, shorts, longs, NULL)) != -1;
+         word = optind) {
         if (code == 'h') {
-            print_help(command);
-            return 0;
+            help_command(command);
+            return cli_finish();
         }
         if (code == ':')
             return cli_error("%s needs a value", printable(argv[optind - 1]));
-        if (code == '?')
-            return cli_error("unknown option %s; see 'vramtrace %s --help'",
-                             printable(optopt && optopt < FIRST_LONG_CODE
-                                           ? arena_format("-%c", optopt)
-                                           : argv[optind - 1]),
-                             command->name);
+        if (code == '?') { /* operands before it have been skipped, and not yet moved */
+            while (argv[word][0] != '-' || !argv[word][1])
+                word++;
+            return reject_option(command, argv[word]);
+        }
         for (int i = 0; i < count; i++)
             if (longs[i + 1].val == code)
                 values[i] = optarg ? optarg : "";

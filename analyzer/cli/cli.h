@@ -1,4 +1,5 @@
-/* The commands, and the one table per command from which both its parsing and its help come. */
+/* The commands, and the one table per command from which its parsing, its help, the man page
+ * and the completions all come. */
 #ifndef VT_CLI_H
 #define VT_CLI_H
 
@@ -11,24 +12,37 @@
 #define EXIT_CHECK_FAILED 1
 #define EXIT_TROUBLE 2
 #define MAX_OPTIONS 16
+#define MAX_EXAMPLES 5
 
 struct cli_option {
     const char *name;
     char letter;       /* or 0 */
     const char *value; /* its name in the help, or NULL for a switch */
     const char *help;
+    /* Its values as "a, b, c", if they can be listed. Otherwise completion goes by `value`. */
+    const char *(*choices)(void);
+};
+
+struct cli_example {
+    const char *purpose, *line;
 };
 
 struct cli_command {
     const char *name, *operands, *summary, *details;
     bool takes_command; /* its operands are another program's command line */
+    /* Each ends with an empty entry. */
     struct cli_option options[MAX_OPTIONS];
+    struct cli_example examples[MAX_EXAMPLES];
     /* `values` has each option's value by position: "" for a switch, NULL if it was not given. */
     int (*run)(const char *const *values, char **operands, int count);
 };
 
 extern const struct cli_command diff_command, fit_command, report_command, run_command;
 extern const struct cli_command doctor_command, export_command, pack_command, watch_command;
+
+/* All of them, and the options that stand in place of one. Each list ends with an empty entry. */
+extern const struct cli_command *const cli_commands[];
+extern const struct cli_option cli_program_options[];
 
 /* Parses `argv`, which starts at the command's name, and runs it. */
 int cli_dispatch(const struct cli_command *command, int argc, char **argv);
@@ -38,6 +52,7 @@ int cli_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* For --format in commands that have only text and JSON. False after saying what is wrong. */
 bool cli_wants_json(const char *format, bool *json);
+const char *cli_text_or_json(void);
 /* The exit status of a command that has printed its answer. */
 int cli_finish(void);
 

@@ -61,8 +61,13 @@ const struct cli_command diff_command = {
                "none, the two newest attempts there are compared.",
     .options =
         {
-            [FORMAT] = {"format", 0, "FORMAT", "text (the default) or json"},
+            [FORMAT] = {"format", 0, "FORMAT", "text (the default) or json", cli_text_or_json},
             [VERBOSE] = {"verbose", 'v', NULL, "show every GPU"},
+        },
+    .examples =
+        {
+            {"The last two attempts here", "vramtrace diff"},
+            {"Two bundles", "vramtrace diff before.zip after.zip"},
         },
     .run = run,
 };

@@ -62,5 +62,10 @@ const struct cli_command doctor_command = {
             [TIMEOUT] = {"timeout", 0, "SECONDS",
                          "give up on a test after this long (default: 60)"},
         },
+    .examples =
+        {
+            {"Check this machine", "vramtrace doctor"},
+            {"With the engine's own Python", "vramtrace doctor --python .venv/bin/python"},
+        },
     .run = run,
 };

@@ -7,6 +7,11 @@ static const struct cli_format formats[] = {
     {0},
 };
 
+static const char *format_names(void)
+{
+    return cli_format_names(formats);
+}
+
 static int run(const char *const *values, char **paths, int count)
 {
     return cli_report(formats, values, paths, count);
@@ -21,10 +26,15 @@ const struct cli_command export_command = {
                "PATH is as for 'vramtrace report'.",
     .options =
         {
-            [FORMAT] = {"format", 0, "FORMAT", "perfetto (the default) or folded"},
+            [FORMAT] = {"format", 0, "FORMAT", "perfetto (the default) or folded", format_names},
             [OUTPUT] = {"output", 'o', "FILE", "write to FILE instead of standard output"},
             [ATTEMPT] = {"attempt", 0, "N", "export the Nth attempt instead of the newest"},
             [RULES] = {"rules", 0, "FILE", "add your own stage rules (default: $VRAMTRACE_RULES)"},
+        },
+    .examples =
+        {
+            {"The timeline, to open in Perfetto", "vramtrace export -o timeline.json"},
+            {"The stacks, for a flame graph", "vramtrace export --format folded -o stacks.txt"},
         },
     .run = run,
 };

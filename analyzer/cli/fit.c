@@ -8,6 +8,7 @@
 #include "analyzer/diagnose/diagnose.h"
 #include "analyzer/fit/fit.h"
 #include "analyzer/render/render.h"
+#include "analyzer/spelling.h"
 #include "analyzer/words.h"
 
 enum {
@@ -73,6 +74,24 @@ static bool parse(const struct quantity *quantity, const char *text, double *val
            *value <= quantity->most && (!quantity->whole || *value == (double)(uint64_t)*value);
 }
 
+static const char *card_names(void)
+{
+    const char *names = known_cards[0].name;
+    for (size_t i = 1; i < known_card_count; i++)
+        names = arena_format("%s, %s", names, known_cards[i].name);
+    return names;
+}
+
+static const char *weight_types(void)
+{
+    return model_precision_names(false);
+}
+
+static const char *kv_types(void)
+{
+    return model_precision_names(true);
+}
+
 static const char *take_card(struct fit_card *card, const char *text)
 {
     const struct known_card *known = known_card_named(text);
@@ -86,11 +105,9 @@ static const char *take_card(struct fit_card *card, const char *text)
         card->bytes = (uint64_t)bytes;
         return NULL;
     }
-    const char *names = "";
-    for (size_t i = 0; i < known_card_count; i++)
-        names = arena_format("%s, %s", names, known_cards[i].name);
-    return arena_format("unknown card '%s'; give %s, or one of%s", printable(text),
-                        quantities[GPU].expected, names + 1);
+    /* No suggestion: a name that is one digit off is another card, of another size. */
+    return arena_format("unknown card '%s'; give %s, or one of %s", printable(text),
+                        quantities[GPU].expected, card_names());
 }
 
 static const char *take_model(struct fit_question *question, const char *name, double count)
@@ -153,10 +170,7 @@ static const char *ask(struct fit_question *question, const char *const *values,
         return NULL;
     question->weights_are_measured = false;
     question->model = model_at_precision(question->model, values[PRECISION]);
-    return question->model
-               ? NULL
-               : arena_format("unknown precision '%s'; use one of %s", printable(values[PRECISION]),
-                              model_precision_names(false));
+    return question->model ? NULL : unknown_word("precision", values[PRECISION], weight_types());
 }
 
 static int run(const char *const *values, char **operands, int count)
@@ -184,11 +198,13 @@ const struct cli_command fit_command = {
                "Face cache. Only headers are read. --from supplies whatever is not given.",
     .options =
         {
-            [GPU] = {"gpu", 0, "CARD", "a name (H100, 4090) or a size (24GB)"},
+            [GPU] = {"gpu", 0, "CARD", "a name (H100, 4090) or a size (24GB)", card_names},
             [CONTEXT] = {"context", 'c', "TOKENS", "of each sequence (default: the model's limit)"},
             [CONCURRENCY] = {"concurrency", 'n', "N", "sequences of that length at once (1)"},
-            [PRECISION] = {"precision", 0, "TYPE", "of the weights: bf16, fp8, int4, q4_k_m, ..."},
-            [KV_TYPE] = {"kv-type", 0, "TYPE", "of the KV cache: fp8, q8_0, ... (16 bits)"},
+            [PRECISION] = {"precision", 0, "TYPE", "of the weights: bf16, fp8, int4, q4_k_m, ...",
+                           weight_types},
+            [KV_TYPE] = {"kv-type", 0, "TYPE", "of the KV cache: fp8, q8_0, ... (16 bits)",
+                         kv_types},
             [TENSOR_PARALLEL] = {"tp", 0, "N", "tensor-parallel degree (1)"},
             [PIPELINE_PARALLEL] = {"pp", 0, "N", "pipeline stages, or llama.cpp's GPUs (1)"},
             [PARAMS] = {"params", 0, "COUNT", "instead of a model: its parameters, such as 70B"},
@@ -198,7 +214,16 @@ const struct cli_command fit_command = {
             [VLLM] = {"vllm", 0, "VERSION", "round the cache as that release does"},
             [BANDWIDTH] = {"bandwidth", 0, "GB/S", "of the card's memory"},
             [LINK] = {"link", 0, "GB/S", "at which offloaded weights are read"},
-            [FORMAT] = {"format", 0, "FORMAT", "text (the default) or json"},
+            [FORMAT] = {"format", 0, "FORMAT", "text (the default) or json", cli_text_or_json},
+        },
+    .examples =
+        {
+            {"Does it fit a 4090, with 32k tokens of context?",
+             "vramtrace fit MODEL --gpu 4090 --context 32k"},
+            {"Any 70B model in 4 bits, on two cards",
+             "vramtrace fit --params 70B --precision int4 --gpu 48GB --tp 2"},
+            {"Eight sequences at once, with the overheads of a traced run",
+             "vramtrace fit MODEL --from vramtrace-runs --concurrency 8"},
         },
     .run = run,
 };

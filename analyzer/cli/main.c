@@ -1,54 +1,116 @@
 #include <string.h>
+#include <unistd.h>
 
-#include "analyzer/cli/cli.h"
+#include "analyzer/cli/help.h"
 #include "analyzer/cli/shim_path.h"
 #include "analyzer/doctor/doctor.h"
+#include "analyzer/spelling.h"
 #include "analyzer/version.h"
 #include "analyzer/words.h"
 
-static const struct cli_command *const commands[] = {
-    &run_command,  &report_command, &pack_command,   &watch_command,
-    &diff_command, &fit_command,    &export_command, &doctor_command};
+const struct cli_command *const cli_commands[] = {
+    &run_command, &report_command, &pack_command,   &watch_command, &diff_command,
+    &fit_command, &export_command, &doctor_command, NULL,
+};
 
-static void print_usage(FILE *out)
+static const char *generated_kinds(void)
 {
-    fputs("vramtrace tells which stage of an LLM server ran out of GPU memory.\n\n"
-          "Record:  LD_PRELOAD=libvramtrace.so COMMAND\n\nCommands:\n",
-          out);
-    for (size_t i = 0; i < VT_COUNT(commands); i++)
-        fprintf(out, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
-    fputs("\n'vramtrace COMMAND --help' describes each.\n", out);
+    return "man, bash";
 }
 
-static int print_shim_path(void)
+const struct cli_option cli_program_options[] = {
+    {.name = "help", 'h', NULL, "print this help; after a command, that command's"},
+    {.name = "version", 0, NULL, "print the version"},
+    {.name = "shim-path", 0, NULL, "print the path of " SHIM_NAME ", for LD_PRELOAD"},
+    {.name = "generate",
+     0,
+     "KIND",
+     "print the man page (man) or the completions (bash)",
+     generated_kinds},
+    {0},
+};
+
+static const struct cli_command *command_named(const char *name)
 {
-    const char *path = shim_path();
-    if (!path)
-        return cli_error(SHIM_NOT_FOUND);
-    puts(path);
+    const struct cli_command *const *command = cli_commands;
+    while (*command && strcmp((*command)->name, name) != 0)
+        command++;
+    return *command;
+}
+
+static int reject(const char *word)
+{
+    const char *names = "help";
+    for (const struct cli_command *const *command = cli_commands; *command; command++)
+        names = arena_format("%s, %s", names, (*command)->name);
+    for (const struct cli_option *option = cli_program_options; option->name; option++)
+        names = arena_format("%s, --%s", names, option->name);
+    const char *bare = word + strspn(word, "-"), *meant = closest(bare, names);
+    if (!meant)
+        meant = closest(arena_format("--%s", bare), names);
+    if (!meant && access(word, F_OK) == 0)
+        meant = access(word, X_OK) == 0 && access(arena_format("%s/.", word), F_OK) != 0
+                    ? arena_format("run -- %s", word)
+                    : arena_format("report %s", word);
+    const char *hint = meant          ? arena_format("did you mean 'vramtrace %s'? If not, ", meant)
+                       : *word != '-' ? "to trace a program, use 'vramtrace run -- COMMAND'; "
+                                      : "";
+    return cli_error("unknown %s '%s'; %ssee 'vramtrace --help'",
+                     *word == '-' ? "option" : "command", printable(word), printable(hint));
+}
+
+static int help(const char *topic)
+{
+    const struct cli_command *command = topic ? command_named(topic) : NULL;
+    if (command)
+        help_command(command);
+    else if (!topic || vt_glob("help|-*", topic))
+        help_program(stdout);
+    else
+        return reject(topic);
+    return cli_finish();
+}
+
+static int generate(const char *kind)
+{
+    if (!kind)
+        return cli_error("--generate needs a value: one of %s", generated_kinds());
+    if (strcmp(kind, "man") == 0)
+        help_man_page();
+    else if (strcmp(kind, "bash") == 0)
+        help_bash_completion();
+    else
+        return cli_error("%s", unknown_word("kind", kind, generated_kinds()));
+    return cli_finish();
+}
+
+static int print(const char *line)
+{
+    puts(line);
     return cli_finish();
 }
 
 static int dispatch(int argc, char **argv)
 {
     if (argc < 2) {
-        print_usage(stderr);
+        help_program(stderr);
         return EXIT_TROUBLE;
     }
-    for (size_t i = 0; i < VT_COUNT(commands); i++)
-        if (strcmp(argv[1], commands[i]->name) == 0)
-            return cli_dispatch(commands[i], argc - 1, argv + 1);
-    if (argc == 3 && strcmp(argv[1], PROBE_ARGUMENT) == 0)
+    const char *word = argv[1];
+    const struct cli_command *command = command_named(word);
+    if (command)
+        return cli_dispatch(command, argc - 1, argv + 1);
+    if (vt_glob("--help|-h|help", word))
+        return help(argv[2]);
+    if (strcmp(word, "--version") == 0)
+        return print("vramtrace " VERSION);
+    if (strcmp(word, "--shim-path") == 0)
+        return shim_path() ? print(shim_path()) : cli_error(SHIM_NOT_FOUND);
+    if (vt_glob("--generate|--generate=*", word))
+        return generate(strchr(word, '=') ? strchr(word, '=') + 1 : argv[2]);
+    if (argc == 3 && strcmp(word, PROBE_ARGUMENT) == 0)
         return doctor_probe(argv[2]);
-    if (strcmp(argv[1], "--shim-path") == 0)
-        return print_shim_path();
-    if (vt_glob("--help|-h|help", argv[1]))
-        print_usage(stdout);
-    else if (strcmp(argv[1], "--version") == 0)
-        puts("vramtrace " VERSION);
-    else
-        return cli_error("unknown command '%s'; see 'vramtrace --help'", printable(argv[1]));
-    return 0;
+    return reject(word);
 }
 
 int main(int argc, char **argv)

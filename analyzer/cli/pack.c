@@ -158,5 +158,11 @@ const struct cli_command pack_command = {
             [MAX_MB] = {"max-mb", 0, "N", "thin the run to fit in N MB (default: 25, for GitHub)"},
             [ATTEMPT] = {"attempt", 0, "N", "pack the Nth attempt instead of the newest"},
         },
+    .examples =
+        {
+            {"The newest run here", "vramtrace pack"},
+            {"With a log that was kept elsewhere",
+             "vramtrace pack vramtrace-runs server.log -o crash.zip"},
+        },
     .run = run,
 };

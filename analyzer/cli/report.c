@@ -10,6 +10,7 @@
 #include "analyzer/diagnose/diagnose.h"
 #include "analyzer/log/log.h"
 #include "analyzer/rules.h"
+#include "analyzer/spelling.h"
 #include "analyzer/words.h"
 #include "common/places.h"
 
@@ -21,17 +22,24 @@ static const struct cli_format formats[] = {
     {0},
 };
 
+const char *cli_format_names(const struct cli_format *known)
+{
+    return known[1].name ? arena_format("%s, %s", known->name, cli_format_names(known + 1))
+                         : known->name;
+}
+
+static const char *format_names(void)
+{
+    return cli_format_names(formats);
+}
+
 static const struct cli_format *find_format(const struct cli_format *known, const char *name)
 {
-    const char *names = known->name;
-    for (; name && strcmp(known->name, name) != 0; known++) {
-        if (!known[1].name) {
-            cli_error("unknown format '%s'; use %s", printable(name), names);
-            return NULL;
-        }
-        names = arena_format("%s%s%s", names, known[2].name ? ", " : " or ", known[1].name);
-    }
-    return known;
+    for (const struct cli_format *format = known; format->name; format++)
+        if (!name || strcmp(format->name, name) == 0)
+            return format;
+    cli_error("%s", unknown_word("format", name, cli_format_names(known)));
+    return NULL;
 }
 
 static int write_report(const struct report *report, renderer *render, const char *const *values)
@@ -111,12 +119,21 @@ const struct cli_command report_command = {
                "Exit status: 0 if there is a report, whatever it says; 2 if there is none.",
     .options =
         {
-            [FORMAT] = {"format", 0, "FORMAT", "text (the default), json, markdown or html"},
+            [FORMAT] = {"format", 0, "FORMAT", "text (the default), json, markdown or html",
+                        format_names},
             [OUTPUT] = {"output", 'o', "FILE", "write to FILE instead of standard output"},
             [VERBOSE] = {"verbose", 'v', NULL, "show the whole stack, every GPU and every process"},
             [CHECK] = {"check", 0, NULL, "exit with status 1 unless the outcome is ok"},
             [ATTEMPT] = {"attempt", 0, "N", "report on the Nth attempt instead of the newest"},
             [RULES] = {"rules", 0, "FILE", "add your own stage rules (default: $VRAMTRACE_RULES)"},
+        },
+    .examples =
+        {
+            {"The newest run here", "vramtrace report"},
+            {"A crash that happened without the shim", "vramtrace report server.log"},
+            {"A page with the timeline and the stacks",
+             "vramtrace report --format html -o report.html"},
+            {"Fail a CI job unless the run was healthy", "vramtrace report --check vramtrace-runs"},
         },
     .run = run,
 };

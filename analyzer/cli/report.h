@@ -14,6 +14,7 @@ struct cli_format {
 enum { FORMAT, OUTPUT, ATTEMPT, RULES, VERBOSE, CHECK };
 
 /* `known` starts with the default, and ends with an empty entry. */
+const char *cli_format_names(const struct cli_format *known);
 int cli_report(const struct cli_format *known, const char *const *values, char **paths, int count);
 
 #endif

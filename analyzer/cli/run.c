@@ -121,5 +121,11 @@ const struct cli_command run_command = {
             [NO_LOG] = {"no-log", 0, NULL, "keep no copy of the output"},
             [RULES] = {"rules", 0, "FILE", "add your own stage rules (default: $VRAMTRACE_RULES)"},
         },
+    .examples =
+        {
+            {"Trace a server, and get the report if it fails", "vramtrace run -- vllm serve MODEL"},
+            {"Keep the traces on a volume, without the log",
+             "vramtrace run --dir /traces --no-log -- llama-server -m model.gguf"},
+        },
     .run = run,
 };

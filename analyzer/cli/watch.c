@@ -152,5 +152,11 @@ const struct cli_command watch_command = {
             [INTERVAL] = {"interval", 'n', "SECONDS", "time between looks (default: 1)"},
             [VERBOSE] = {"verbose", 'v', NULL, "show every GPU's ledger in full"},
         },
+    .examples =
+        {
+            {"The server that was started here", "vramtrace watch"},
+            {"A line in a file for each change, looking every 10 seconds",
+             "vramtrace watch --interval 10 >headroom.txt"},
+        },
     .run = run,
 };

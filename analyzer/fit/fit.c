@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyzer/spelling.h"
 #include "analyzer/words.h"
 
 #define GB 1e9
@@ -137,8 +138,7 @@ const char *fit_answer(const struct fit_question *asked, struct fit *fit)
         return problem;
     if (question->kv_type &&
         !(question->plan.kv_element_bytes = model_kv_element_bytes(question->kv_type)))
-        return arena_format("unknown KV cache type '%s'; --kv-type takes %s",
-                            printable(question->kv_type), model_precision_names(true));
+        return unknown_word("KV cache type", question->kv_type, model_precision_names(true));
     if (!question->context && model->layers)
         question->context = model->max_context ? model->max_context : UNSTATED_CONTEXT;
     question->concurrency += !question->concurrency;
