@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -45,6 +46,19 @@ static int compiler_backtrace(void **addresses, int capacity)
     return collection.count;
 }
 
+/* The loader allocates libunwind's few thread-local bytes on first use, and aborts if it cannot. A
+ * block that was just freed stays in this thread's cache, so that the next request for it works. */
+static bool thread_may_use_libunwind(void)
+{
+    static VT_THREAD_LOCAL bool may;
+    if (!may) {
+        void *volatile block = malloc(16);
+        may = block != NULL;
+        free(block);
+    }
+    return may;
+}
+
 /* 0 unless both descriptors are ends of one pipe. */
 static ino_t pipe_between(int first, int second)
 {
@@ -64,7 +78,7 @@ static bool find_pipe(backtrace_function *backtrace)
         return false;
     close(ends[0]);
     close(ends[1]);
-    if (ends[0] <= STDERR_FILENO)
+    if (ends[0] <= STDERR_FILENO || !thread_may_use_libunwind())
         return false;
     backtrace(addresses, 4);
     ino_t inode = pipe_between(ends[0], ends[1]);
@@ -105,7 +119,8 @@ int vt_unwind(const struct vt_guard *guard, void **addresses, int capacity)
     if (vt_modules_unloaded) /* libunwind's cache of each address's frame cannot be emptied */
         atomic_store(&chosen, compiler_backtrace);
     atomic_fetch_add(&unwinding, 1);
-    int count = (atomic_load(&forking) ? compiler_backtrace : chosen)(addresses, capacity);
+    bool usable = !atomic_load(&forking) && thread_may_use_libunwind();
+    int count = (usable ? chosen : compiler_backtrace)(addresses, capacity);
     atomic_fetch_sub(&unwinding, 1);
     return count > 0 ? count : 0;
 }
