@@ -72,6 +72,7 @@ include install.mk
 include tests/sim/sim.mk
 include examples/examples.mk
 include tests/tests.mk
+include tests/programs/hosts/hosts.mk
 include tests/gpu/gpu.mk
 include tests/bench/bench.mk
 include packaging/packaging.mk

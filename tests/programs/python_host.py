@@ -235,6 +235,32 @@ def told_to_end(then):
     os.wait()
 
 
+def recurse(depth):
+    return recurse(depth - 1) if depth else allocate(50 * MIB)
+
+
+def fill_kv_cache_from_afar():
+    """The frame that names the stage is 50,000 frames from the call."""
+    recurse(50_000)
+
+
+def deep():
+    sys.setrecursionlimit(100_000)
+    threading.stack_size(256 * MIB)  # before 3.11 each frame takes some
+    thread = threading.Thread(target=lambda: (start(), fill_kv_cache_from_afar()))
+    start()
+    load_weights(100 * MIB)
+    thread.start()
+    thread.join()
+
+
+def small_stack():
+    threading.stack_size(32 << 10)
+    thread = threading.Thread(target=recovered)
+    thread.start()
+    thread.join()
+
+
 def no_gpu():
     refuse()
 
