@@ -46,13 +46,17 @@ $(PROGRAMS)/signal_host: tests/programs/signal_host.c
 	@mkdir -p $(@D)
 	$(call CUDA_PROGRAM,13) -Wl,-z,now
 
+$(PROGRAMS)/first_launches: tests/programs/first_launches.c | sim
+	@mkdir -p $(@D)
+	$(call CUDA_PROGRAM,13) $(DRIVER)
+
 $(PROGRAMS)/random_calls: $(wildcard tests/programs/random_*) shim/hooks/table.h | sim
 	@mkdir -p $(@D)
 	$(call CUDA_PROGRAM,13) $(DRIVER) -ljansson
 
 TEST_PROGRAMS := $(BUILD)/examples/toy_server $(BUILD)/vramtrace-sanitized \
 	$(addprefix $(PROGRAMS)/,script12 script13 first_call11 first_call12 first_call13 first_call_static \
-	plugin12.so plugin13.so interposer.so spy/libcuda.so.1 broken_driver.so unwinding_host signal_host random_calls)
+	plugin12.so plugin13.so interposer.so spy/libcuda.so.1 broken_driver.so unwinding_host signal_host first_launches random_calls)
 
 include tests/programs/endurance.mk
 

@@ -1,6 +1,7 @@
 #include "shim/hooks/call.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "shim/device/blocks.h"
@@ -9,6 +10,10 @@
 
 #define CACHED_CALLERS 8
 
+/* The high half of `activity` counts calls begun, and the low half those not finished. */
+#define ONE_BEGUN ((UINT64_C(1) << 32) + 1)
+
+static _Atomic uint64_t activity;
 static VT_THREAD_LOCAL bool in_driver;
 static VT_THREAD_LOCAL unsigned allocations;
 
@@ -23,8 +28,11 @@ bool vt_call_begin(struct vt_call *call, const struct vt_hook *hook, void *real)
 void vt_call_forward(struct vt_call *call)
 {
     vt_call_end(call);
-    if (call->hook->layer == VT_LAYER_DRIVER)
-        in_driver = true;
+    if (call->hook->layer != VT_LAYER_DRIVER)
+        return;
+    in_driver = true;
+    if ((call->active = !call->routine))
+        activity += ONE_BEGUN;
 }
 
 bool vt_call_resume(struct vt_call *call)
@@ -34,8 +42,21 @@ bool vt_call_resume(struct vt_call *call)
     return call->hook->layer == VT_LAYER_LOOKUP || vt_enter(&call->guard);
 }
 
+uint64_t vt_call_activity(void)
+{
+    return activity;
+}
+
+bool vt_call_was_alone(uint64_t before)
+{
+    return (uint32_t)before == 0 && activity == before + ONE_BEGUN;
+}
+
+/* A call that never gets here, since tracing stopped or its thread did, only ends measuring. */
 void vt_call_end(struct vt_call *call)
 {
+    if (call->active)
+        activity--;
     if (call->hook->layer != VT_LAYER_LOOKUP)
         vt_leave(&call->guard);
 }

@@ -34,7 +34,7 @@ extern const int vt_hook_count;
 struct vt_measurement {
     bool started;
     int device;
-    uint64_t used, tracked;
+    uint64_t used, tracked, activity;
 };
 
 struct vt_call {
@@ -45,6 +45,9 @@ struct vt_call {
     uint64_t serial;      /* see blocks.h */
     unsigned allocations; /* how many this thread had seen at the start */
     struct vt_measurement measurement;
+    uint64_t use; /* see kernels.c */
+    bool routine; /* known to take no memory */
+    bool active;  /* counted in vt_call_activity */
 };
 
 /* An output argument, which only means something after success. */
@@ -55,6 +58,11 @@ bool vt_call_begin(struct vt_call *call, const struct vt_hook *hook, void *real)
 void vt_call_forward(struct vt_call *call);
 bool vt_call_resume(struct vt_call *call);
 void vt_call_end(struct vt_call *call);
+
+/* Stands for the driver calls that are under way, or not yet recorded, and those begun so far. */
+uint64_t vt_call_activity(void);
+/* After the real call: whether no other has overlapped it since `activity` was taken. */
+bool vt_call_was_alone(uint64_t activity);
 
 void vt_call_count_allocation(void);
 /* Whether a hook beneath this one saw an allocation, or a failure. */

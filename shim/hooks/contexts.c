@@ -38,6 +38,7 @@ void vt_after_context_end(struct vt_call *call, uint64_t context)
     if (call->result != CU_OK)
         return;
     vt_driver_end_captures(context);
+    vt_forget_kernels();
     struct vt_locked locked = vt_lock(&call->guard);
     vt_blocks_end_context(locked, context, call->serial);
     vt_unlock(locked);
@@ -70,15 +71,8 @@ void vt_after_primary_end(struct vt_call *call, int device, bool reset)
 /* Larger thread stacks and heaps are part of the context. */
 void vt_after_limit(struct vt_call *call)
 {
-    struct vt_key key = {VT_BLOCK_CONTEXT, (uintptr_t)vt_driver_context()};
-    if (call->result != CU_OK) {
-        vt_record_result(call, key, (struct vt_block){.kind = VT_BLOCK_CONTEXT}, -1);
-        return;
-    }
-    int64_t change = vt_measure_finish(call);
-    struct vt_locked locked = vt_lock(&call->guard);
-    const struct vt_block *context = vt_blocks_find(locked, key);
-    if (context && (int64_t)context->size + change > 0)
-        vt_blocks_resize(locked, key, context->size + (uint64_t)change);
-    vt_unlock(locked);
+    if (call->result == CU_OK)
+        vt_measure_into_context(call, false);
+    else
+        vt_record_result(call, (struct vt_key){0}, (struct vt_block){.kind = VT_BLOCK_CONTEXT}, -1);
 }

@@ -54,6 +54,17 @@ void vt_measure_start(struct vt_call *call, int device);
 int64_t vt_measure_finish(struct vt_call *call);
 void vt_before_measured(struct vt_call *call);
 void vt_after_measured(struct vt_call *call, enum vt_block_kind kind, uint64_t handle);
+/* Charges the change to the current context. With `only_if_alone`, one that another thread's call
+ * overlapped is left untracked. */
+void vt_measure_into_context(struct vt_call *call, bool only_if_alone);
+
+/* kernels.c */
+void vt_before_kernel(struct vt_call *call, cu_object kernel);
+void vt_before_named_kernel(struct vt_call *call, cu_object module, const char *name);
+void vt_after_kernel(struct vt_call *call);
+void vt_after_unload(struct vt_call *call, cu_object module);
+/* For when handles may come to mean other kernels. */
+void vt_forget_kernels(void);
 
 /* contexts.c */
 void vt_before_context(struct vt_call *call, int device);

@@ -22,6 +22,7 @@ void vt_measure_start(struct vt_call *call, int device)
 {
     struct vt_measurement *measurement = &call->measurement;
     measurement->device = device;
+    measurement->activity = vt_call_activity();
     measurement->started = vt_sampler_used(&call->guard, device, &measurement->used);
     if (measurement->started)
         measurement->tracked = tracked_bytes(call, device);
@@ -58,4 +59,17 @@ void vt_after_measured(struct vt_call *call, enum vt_block_kind kind, uint64_t h
     struct vt_block block = {.kind = kind, .size = bytes > 0 ? (uint64_t)bytes : 0};
     if (block.size || call->result != CU_OK || kind == VT_BLOCK_CONTEXT)
         vt_record_result(call, (struct vt_key){kind, handle}, block, call->measurement.device);
+}
+
+void vt_measure_into_context(struct vt_call *call, bool only_if_alone)
+{
+    int64_t change = call->measurement.started ? vt_measure_finish(call) : 0;
+    if (!change || (only_if_alone && !vt_call_was_alone(call->measurement.activity)))
+        return;
+    struct vt_key key = {VT_BLOCK_CONTEXT, (uintptr_t)vt_driver_context()};
+    struct vt_locked locked = vt_lock(&call->guard);
+    const struct vt_block *context = vt_blocks_find(locked, key);
+    if (context && (int64_t)context->size + change > 0)
+        vt_blocks_resize(locked, key, context->size + (uint64_t)change);
+    vt_unlock(locked);
 }

@@ -196,9 +196,46 @@
       (out, path, jit, jit_values, jit_count, options, values, count), \
       vt_before_measured(call), vt_after_measured(call, VT_BLOCK_MODULE, VT_OUT(out))) \
     X(cuModuleUnload, cuModuleUnload, 2000, DRIVER, (cu_object module), (module), \
-      , vt_after_free(call, VT_BLOCK_MODULE, (uintptr_t)module)) \
+      vt_before_measured(call), vt_after_unload(call, module)) \
     X(cuLibraryUnload, cuLibraryUnload, 12000, DRIVER, (cu_object library), (library), \
-      , vt_after_free(call, VT_BLOCK_MODULE, (uintptr_t)library)) \
+      vt_before_measured(call), vt_after_unload(call, library)) \
+    \
+    X(cuLibraryGetModule, cuLibraryGetModule, 12000, DRIVER, \
+      (cu_object *out, cu_object library), (out, library), \
+      vt_before_kernel(call, library), vt_after_kernel(call)) \
+    X(cuModuleGetFunction, cuModuleGetFunction, 2000, DRIVER, \
+      (cu_object *out, cu_object module, const char *name), (out, module, name), \
+      vt_before_named_kernel(call, module, name), vt_after_kernel(call)) \
+    X(cuKernelGetFunction, cuKernelGetFunction, 12000, DRIVER, \
+      (cu_object *out, cu_object kernel), (out, kernel), \
+      vt_before_kernel(call, kernel), vt_after_kernel(call)) \
+    X(cuKernelGetAttribute, cuKernelGetAttribute, 12000, DRIVER, \
+      (int *out, int attribute, cu_object kernel, int device), (out, attribute, kernel, device), \
+      vt_before_kernel(call, kernel), vt_after_kernel(call)) \
+    X(cuKernelSetAttribute, cuKernelSetAttribute, 12000, DRIVER, \
+      (int attribute, int value, cu_object kernel, int device), (attribute, value, kernel, device), \
+      vt_before_kernel(call, kernel), vt_after_kernel(call)) \
+    X(cuFuncLoad, cuFuncLoad, 12040, DRIVER, (cu_object kernel), (kernel), \
+      vt_before_kernel(call, kernel), vt_after_kernel(call)) \
+    X(cuFuncGetAttribute, cuFuncGetAttribute, 2020, DRIVER, \
+      (int *out, int attribute, cu_object kernel), (out, attribute, kernel), \
+      vt_before_kernel(call, kernel), vt_after_kernel(call)) \
+    X(cuFuncSetAttribute, cuFuncSetAttribute, 9000, DRIVER, \
+      (cu_object kernel, int attribute, int value), (kernel, attribute, value), \
+      vt_before_kernel(call, kernel), vt_after_kernel(call)) \
+    VT_WITH_PTSZ(X, cuLaunchKernel, cuLaunchKernel, 4000, DRIVER, \
+      (cu_object kernel, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, \
+       unsigned shared, cu_object stream, void **values, void **extra), \
+      (kernel, gx, gy, gz, bx, by, bz, shared, stream, values, extra), \
+      vt_before_kernel(call, kernel), vt_after_kernel(call)) \
+    VT_WITH_PTSZ(X, cuLaunchCooperativeKernel, cuLaunchCooperativeKernel, 9000, DRIVER, \
+      (cu_object kernel, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, \
+       unsigned shared, cu_object stream, void **values), \
+      (kernel, gx, gy, gz, bx, by, bz, shared, stream, values), \
+      vt_before_kernel(call, kernel), vt_after_kernel(call)) \
+    VT_WITH_PTSZ(X, cuLaunchKernelEx, cuLaunchKernelEx, 11060, DRIVER, \
+      (const void *shape, cu_object kernel, void **values, void **extra), (shape, kernel, values, extra), \
+      vt_before_kernel(call, kernel), vt_after_kernel(call)) \
     \
     VT_WITH_PTSZ(X, cuStreamBeginCapture, cuStreamBeginCapture, 10000, DRIVER, \
       (cu_object stream), (stream), , vt_after_capture_begin(call)) \

@@ -16,6 +16,9 @@ static void they_pass_and_give_a_line_for_each_assumption(void **state)
     assert_contains(out, "assumption 12: differs. ");
     assert_contains(out, "a context takes 320 MiB");
     assert_contains(out, "on a full card a context gives 2");
+    assert_contains(out, "; 1 would in global mode");
+    assert_contains(out, "OK ] stacks_that_grow_at_a_launch_are_the_contexts");
+    assert_contains(out, "OK ] a_launch_can_run_out_of_memory");
     assert_outcome(sh_json("vramtrace report --format json results/*/a_fatal_*/1/vramtrace-runs"),
                    "oom");
 }

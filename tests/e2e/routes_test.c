@@ -84,7 +84,7 @@ static void nvidias_runtime_receives_the_wrappers(void **state)
             assert_contains(plain.out, format_text("%s libcuda.so.1\n", wrapped[j]));
             assert_contains(traced.out, format_text("%s libvramtrace.so\n", wrapped[j]));
         }
-        assert_contains(traced.out, "cuLaunchKernel 4000 0 libcuda.so.1\n");
+        assert_contains(traced.out, "cuMemcpy 4000 0 libcuda.so.1\n");
         assert_int_equal(count_of(traced.out, "\n"), count_of(plain.out, "\n"));
         assert_string_equal(strstr(traced.out, "cudaMalloc gave"),
                             strstr(plain.out, "cudaMalloc gave"));
@@ -144,6 +144,13 @@ static void other_interposers_still_run(void **state)
     }
 }
 
+static void another_threads_allocation_is_not_taken_for_a_kernels(void **state)
+{
+    (void)state;
+    assert_int_equal(sh("$TRACE $GPU first_launches").status, 137);
+    assert_int_equal(number_at(report(), "devices.0.stages.context"), 320 * MIB);
+}
+
 static void random_calls_match_the_simulator(void **state)
 {
     (void)state;
@@ -174,6 +181,7 @@ int main(void)
         TEST(two_runtimes_each_get_their_own_calls),
         TEST(memory_shared_by_ipc_is_its_owners),
         TEST(other_interposers_still_run),
+        TEST(another_threads_allocation_is_not_taken_for_a_kernels),
         TEST(random_calls_match_the_simulator),
     };
     return cmocka_run_group_tests_name("routes", tests, NULL, NULL);

@@ -20,6 +20,8 @@ extern struct machine {
     const char *script; /* the first that starts */
 } machine;
 void survey_machine(void);
+/* Whether filling the card can harm nobody. */
+bool may_fill(void);
 
 /* commands.c */
 /* Commands run in new, numbered folders under this one, which keep their output and traces. */

@@ -48,3 +48,10 @@ void survey_machine(void)
         print_message("Left out: %s, which PYTHON='%s' does not have\n",
                       machine.has_pytorch ? "transformers" : "PyTorch", getenv("PYTHON"));
 }
+
+bool may_fill(void)
+{
+    /* More than this in use at the start means a neighbour. */
+    const int64_t idle_bytes = 128 * MIB;
+    return machine.has_nvml && machine.used <= idle_bytes && !machine.shares_ram;
+}

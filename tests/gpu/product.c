@@ -98,6 +98,26 @@ static void a_failure_in_a_capture_is_the_graphs(void)
     assert_verdict(report(), "oom", "cuda_graph", "capture");
 }
 
+static void stacks_that_grow_at_a_launch_are_the_contexts(void)
+{
+    if (!machine.has_nvml)
+        skip();
+    const char *out = run_to(KILLED, "$TRACE probe stack");
+    assert_int_equal(figure(out, "stack_code"), 0);
+    assert_near(number_at(report(), "devices.0.stages.context"), held_bytes(out));
+}
+
+static void a_launch_can_run_out_of_memory(void)
+{
+    if (!may_fill())
+        skip();
+    assert_int_equal(figure(run_to(KILLED, "$TRACE probe stack fill"), "stack_code"), 2);
+    json_t *json = report();
+    assert_outcome(json, "oom");
+    assert_string_equal(text_at(json, "verdict.failed_stage"), "context");
+    assert_string_equal(text_at(json, "verdict.failed_call"), "cuLaunchKernel");
+}
+
 const struct check product_checks[] = {
     CHECK(each_route_counts_each_byte_once),
     CHECK(the_total_after_a_kill_is_nvmls),
@@ -106,5 +126,7 @@ const struct check product_checks[] = {
     CHECK(a_fatal_failure_survives_any_end),
     CHECK(a_recovered_failure_is_no_oom),
     CHECK(a_failure_in_a_capture_is_the_graphs),
+    CHECK(stacks_that_grow_at_a_launch_are_the_contexts),
+    CHECK(a_launch_can_run_out_of_memory),
     {0},
 };

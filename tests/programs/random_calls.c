@@ -14,10 +14,10 @@
 #define MAX_CALLS 60
 
 static const struct route *const routes[] = {
-    &plain_route,          &plain_route,       &pinned_route,  &array_route,
-    &virtual_route,        &pool_route,        &pool_route,    &module_route,
-    &graph_route,          &context_route,     &primary_route, &limit_route,
-    &virtual_import_route, &pool_import_route, &ipc_route,     &external_route,
+    &plain_route,    &plain_route,  &pinned_route,         &array_route,       &virtual_route,
+    &pool_route,     &pool_route,   &module_route,         &graph_route,       &context_route,
+    &primary_route,  &limit_route,  &virtual_import_route, &pool_import_route, &ipc_route,
+    &external_route, &kernel_route,
 };
 
 static struct worker {

@@ -53,6 +53,7 @@ struct route {
 /* random_memory.c, random_contexts.c, random_imports.c */
 extern const struct route plain_route, pinned_route, array_route, virtual_route, pool_route;
 extern const struct route module_route, graph_route, context_route, primary_route, limit_route;
+extern const struct route kernel_route;
 extern const struct route ipc_route, virtual_import_route, pool_import_route, external_route;
 
 /* random_calls.c: each thread draws from its own seed. */

@@ -1,4 +1,6 @@
 /* The routes whose size has to be measured, for random_calls.c. */
+#include <stdio.h>
+
 #include "tests/programs/random_calls.h"
 
 static bool module(struct held *held)
@@ -25,6 +27,39 @@ static void free_module(struct held *held)
 }
 
 const struct route module_route = {module, free_module, true};
+
+/* Its launch enlarges the stacks, unless an earlier one needed more. */
+static bool kernel(struct held *held)
+{
+    char ptx[96];
+    int value;
+    CUmodule module = NULL;
+    CUkernel kernel;
+    CUfunction function;
+    snprintf(ptx, sizeof ptx, ".version 7.0 .entry deep() { .local .b8 frame[%u]; }", pick(3000));
+    if (!OK(cuLibraryLoadData((CUlibrary *)&held->object, ptx, NULL, NULL, 0, NULL, NULL, 0)))
+        return false;
+    OK(cuLibraryGetKernel(&kernel, held->object, "deep"));
+    OK(ANY(cuKernelGetAttribute)(&value, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel, held->device));
+    OK(ANY(cuKernelSetAttribute)(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 0, kernel,
+                                 held->device));
+    OK(ANY(cuLibraryGetModule)(&module, held->object));
+    OK(pick(2) ? ANY(cuKernelGetFunction)(&function, kernel)
+               : ANY(cuModuleGetFunction)(&function, module, "deep"));
+    OK(ANY(cuFuncLoad)(function));
+    OK(ANY(cuFuncGetAttribute)(&value, CU_FUNC_ATTRIBUTE_NUM_REGS, function));
+    OK(ANY(cuFuncSetAttribute)(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 0));
+    for (int i = 0; i < 2; i++) {
+        unsigned way = pick(3);
+        OK(way == 0 ? ANY_STREAM(cuLaunchKernel)(function, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL)
+           : way == 1
+               ? ANY_STREAM(cuLaunchCooperativeKernel)(function, 1, 1, 1, 1, 1, 1, 0, NULL, NULL)
+               : ANY_STREAM(cuLaunchKernelEx)(&(CUlaunchConfig){0}, function, NULL, NULL));
+    }
+    return true;
+}
+
+const struct route kernel_route = {kernel, free_module, true};
 
 static void add_memory_nodes(CUgraph graph, int device)
 {

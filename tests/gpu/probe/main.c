@@ -86,7 +86,7 @@ int main(int argc, char **argv)
         {"pools", probe_pools},         {"sizes", probe_sizes},
         {"costs", probe_costs},         {"exhaustion", probe_exhaustion},
         {"queries", probe_queries},     {"fork", probe_fork},
-        {"import", probe_import},
+        {"import", probe_import},       {"stack", probe_stack},
     };
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (argc > 2)

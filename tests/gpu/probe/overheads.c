@@ -1,4 +1,5 @@
 /* Memory that is taken without an allocation call, and the time that looking at the card takes. */
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -86,6 +87,24 @@ void probe_exhaustion(void)
            ((CUresult(*)(CUcontext *, unsigned, CUdevice))create_context)(&context, 0, 0));
 }
 
+/* Launches a kernel that needs larger stacks, with "fill" on a full card, and dies. */
+void probe_stack(void)
+{
+    CUmodule module;
+    open_context();
+    CUstream stream = new_stream();
+    MUST(load_module(&module));
+    if (*argument)
+        run_out_of_memory();
+    int code = launch(module, "deep", stream);
+    figure("stack_code", code ? code : (int)cuStreamSynchronize(stream));
+    int64_t listed;
+    nvml_listed(getpid(), &listed);
+    figure("listed", listed);
+    figure("used", card_bytes());
+    raise(SIGKILL);
+}
+
 static int64_t now_us(void)
 {
     struct timespec now;
@@ -141,6 +160,16 @@ static int load_and_unload(void)
     return load_module(&module) || cuModuleUnload(module);
 }
 
+static CUfunction shallow;
+
+/* A thousand of them, so that the microseconds read as nanoseconds for each. */
+static int launch_many(void)
+{
+    for (int i = 0; i < 1000; i++)
+        MUST(cuLaunchKernel(shallow, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&(uint64_t){0}}, NULL));
+    return cuCtxSynchronize();
+}
+
 void probe_costs(void)
 {
     open_context();
@@ -152,6 +181,9 @@ void probe_costs(void)
     figure("listing_us", median_us(list_processes));
     figure("allocation_us", median_us(allocate_and_free));
     figure("module_us", median_us(load_and_unload));
+    CUmodule module;
+    MUST(load_module(&module) || cuModuleGetFunction(&shallow, module, "shallow"));
+    figure("launch_ns", median_us(launch_many));
     run_out_of_memory();
     figure("driver_code", ask_driver());
     figure("nvml_start_code", nvml_start());

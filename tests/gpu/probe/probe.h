@@ -47,6 +47,7 @@ void probe_granules(void);
 void probe_pools(void);
 void probe_sizes(void);
 void probe_exhaustion(void);
+void probe_stack(void);
 void probe_costs(void);
 void probe_queries(void);
 void probe_fork(void);

@@ -218,9 +218,8 @@ CUresult cuCtxGetLimit(size_t *value, CUlimit limit)
     return CUDA_SUCCESS;
 }
 
-CUresult cuCtxSetLimit(CUlimit limit, size_t value)
+CUresult context_set_limit(CUlimit limit, size_t value)
 {
-    ENTER_CONTEXT();
     REQUIRE(value <= MAX_REQUEST);
     struct CUctx_st *context = context_current(), changed = *context;
     if (limit == CU_LIMIT_STACK_SIZE)
@@ -235,6 +234,12 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value)
         ledger_refund(context->device, CONTEXT, context->charged - changed.charged, 0);
     *context = changed;
     return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetLimit(CUlimit limit, size_t value)
+{
+    ENTER_CONTEXT();
+    return context_set_limit(limit, value);
 }
 
 CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest)

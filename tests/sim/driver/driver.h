@@ -89,7 +89,13 @@ struct CUctx_st {
 };
 CUcontext context_current(void);
 CUresult context_check(void);
+CUresult context_set_limit(CUlimit limit, size_t value);
 void contexts_forget(void);
+
+/* kernel.c */
+void kernels_declare(const char *image);
+/* Grows the context's stacks to what the kernel needs. */
+CUresult kernel_prepare(CUfunction function);
 
 /* ranges.c: disjoint address ranges, each the first member of a larger object. */
 struct range {

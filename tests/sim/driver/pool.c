@@ -265,6 +265,7 @@ CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute,
 {
     ENTER();
     REQUIRE(is_open(pool) && value && attribute > 0 && attribute <= CU_MEMPOOL_ATTR_USED_MEM_HIGH);
+    TRY(capture_forbid_unsafe_call());
     const uint64_t sizes[] = {
         [CU_MEMPOOL_ATTR_RELEASE_THRESHOLD] = pool->threshold,
         [CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT] = pool->reserved,

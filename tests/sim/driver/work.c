@@ -39,18 +39,33 @@ static CUresult submit(CUstream stream)
     return capture_work(stream);
 }
 
+static CUresult launch(CUfunction function, CUstream stream)
+{
+    ENTER_CONTEXT();
+    TRY(kernel_prepare(function));
+    return capture_work(stream);
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                         unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                         CUstream stream, void **arguments, void **extra)
 {
-    return submit(stream);
+    return launch(function, stream);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
+                                   unsigned grid_z, unsigned block_x, unsigned block_y,
+                                   unsigned block_z, unsigned shared_bytes, CUstream stream,
+                                   void **arguments)
+{
+    return launch(function, stream);
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments,
                           void **extra)
 {
     REQUIRE(config);
-    return submit(config->hStream);
+    return launch(function, config->hStream);
 }
 
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data)

@@ -1,0 +1,87 @@
+/* The driver loads a kernel's code at its first use, and enlarges every thread's stack at the first
+ * launch that needs it: hundreds of MiB on a large card. Both become part of the context.
+ *
+ * Only the first use of each kernel is measured, because reading the card costs more than a launch.
+ * A failure is recorded whenever it comes. */
+#include <stdatomic.h>
+
+#include "common/vocabulary.h"
+#include "shim/device/driver.h"
+#include "shim/hooks/handlers.h"
+
+#define SLOT_BITS 14
+#define MAX_PROBES 16
+#define MIX UINT64_C(0x9e3779b97f4a7c15)
+
+/* Hashes of the uses that have succeeded. One that finds no slot is never measured. */
+static _Atomic uint64_t used[1 << SLOT_BITS];
+static atomic_bool any_used;
+
+/* The slot that has `use`, or else an empty one; or NULL. */
+static _Atomic uint64_t *slot_for(uint64_t use)
+{
+    for (uint64_t i = 0; i < MAX_PROBES; i++) {
+        _Atomic uint64_t *slot = &used[((use >> (64 - SLOT_BITS)) + i) % VT_COUNT(used)];
+        uint64_t present = atomic_load_explicit(slot, memory_order_relaxed);
+        if (!present || present == use)
+            return slot;
+    }
+    return NULL;
+}
+
+static void before_use(struct vt_call *call, uint64_t subject)
+{
+    /* A library's kernel has one handle for all contexts, and is loaded into each. */
+    uint64_t use = (subject * MIX ^ (uintptr_t)vt_driver_context()) * MIX;
+    call->use = (use ^ (uintptr_t)call->hook) * MIX | 1;
+    _Atomic uint64_t *slot = slot_for(call->use);
+    call->routine = !slot || atomic_load_explicit(slot, memory_order_relaxed);
+    if (!call->routine)
+        vt_before_measured(call);
+}
+
+void vt_before_kernel(struct vt_call *call, cu_object kernel)
+{
+    before_use(call, (uintptr_t)kernel);
+}
+
+void vt_before_named_kernel(struct vt_call *call, cu_object module, const char *name)
+{
+    uint64_t subject = (uintptr_t)module;
+    while (name && *name)
+        subject = (subject ^ (unsigned char)*name++) * MIX;
+    before_use(call, subject);
+}
+
+void vt_after_kernel(struct vt_call *call)
+{
+    if (call->result != CU_OK) {
+        vt_record_result(call, (struct vt_key){0}, (struct vt_block){.kind = VT_BLOCK_MODULE}, -1);
+        return;
+    }
+    if (call->routine)
+        return;
+    _Atomic uint64_t *slot = slot_for(call->use);
+    any_used = true;
+    if (slot)
+        atomic_store_explicit(slot, call->use, memory_order_relaxed);
+    vt_measure_into_context(call, true);
+}
+
+void vt_forget_kernels(void)
+{
+    if (!atomic_exchange(&any_used, false))
+        return;
+    for (size_t i = 0; i < VT_COUNT(used); i++)
+        atomic_store_explicit(&used[i], 0, memory_order_relaxed);
+}
+
+/* Its kernels' code goes with it, and was charged to the context. */
+void vt_after_unload(struct vt_call *call, cu_object module)
+{
+    if (call->result != CU_OK)
+        return;
+    vt_after_free(call, VT_BLOCK_MODULE, (uintptr_t)module);
+    vt_measure_into_context(call, true);
+    vt_forget_kernels();
+}
