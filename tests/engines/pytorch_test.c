@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tests/support/engines.h"
+#include "tests/support/unharmed.h"
 
 #define WITH(function, allocator)                                                   \
     {                                                                               \
@@ -70,8 +71,14 @@ static void a_memory_cap_is_an_oom(void **state)
 
 static void the_profiler_keeps_its_events(void **state)
 {
-    assert_int_equal(printed_number(run_case(state, "profiled").out, "profiled_bytes"), 32 * MIB);
-    assert_int_equal(number_at(report(), "devices.0.stages.weights"), 32 * MIB);
+    (void)state;
+    /* PyTorch's warnings have times and process ids in them. */
+    struct result result = run_both_ways(
+        0, "LD_PRELOAD=$SHIM $ROOT/tests/engines/engine-run $RELEASE -- python " WORKLOADS
+           "pytorch.py profiled 2>errors && tr -d 0-9 <errors >&2");
+    assert_true(count_of(result.out, "[memory] 1 0 ") > 4 * 199);
+    assert_int_equal(count_of(result.out, "[OutOfMemory] 1 0 4398046511104 "), 1);
+    assert_usual_stages();
 }
 
 int main(void)

@@ -3,6 +3,8 @@
 Small PyTorch programs, one for each function below. They size themselves from the card.
 """
 
+import contextlib
+import json
 import os
 import signal
 import sys
@@ -94,11 +96,25 @@ def half_the_card():
 
 
 def profiled():
-    """The profiler's memory events pass through the shim's hook."""
+    """Prints each memory event that the profiler saw, on both devices, a failure among them."""
     activities = [torch.profiler.ProfilerActivity.CPU]
     with torch.profiler.profile(activities=activities, profile_memory=True) as profile:
-        held = load_weights(32 * MIB)
-    print("profiled_bytes", sum(e.self_device_memory_usage for e in profile.events()), held.nbytes)
+        held = [load_weights(100 * MIB), torch.empty(MIB, dtype=torch.uint8)]
+        for size in range(1, 200):
+            block(size * 4096).float()
+        with contextlib.suppress(torch.cuda.OutOfMemoryError):
+            block(1 << 42)
+        held.append(allocate_kv_cache(50 * MIB))
+    profile.export_chrome_trace("profile.json")
+    with open("profile.json") as file:
+        events = json.load(file)["traceEvents"]
+    keys = ["Device Type", "Device Id", "Bytes", "Total Allocated", "Total Reserved"]
+    for event in events:
+        if event["name"] in ("[memory]", "[OutOfMemory]"):
+            print(event["name"], *(event["args"][key] for key in keys))
+    for row in profile.key_averages():
+        print(row.key, row.count, row.self_cpu_memory_usage, row.self_device_memory_usage)
+    print_figures()
 
 
 if __name__ == "__main__":
