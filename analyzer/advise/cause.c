@@ -23,11 +23,6 @@ struct facts {
     bool refused;
 };
 
-static const char *size(int64_t bytes)
-{
-    return size_in_words((uint64_t)bytes_or_zero(bytes));
-}
-
 static const char *blame(const struct facts *facts, enum vt_stage stage, const char *evidence)
 {
     facts->verdict->culprit = stage;
@@ -48,7 +43,7 @@ static const char *memory_cap(const struct facts *facts)
         return NULL;
     return arena_format("%s refused %s although the card had %s free.",
                         by_pytorch ? "PyTorch's memory fraction" : "A limit outside the program",
-                        size(facts->request), size(facts->free));
+                        amount(facts->request), amount(facts->free));
 }
 
 static const char *weights_too_large(const struct facts *facts)
@@ -60,7 +55,7 @@ static const char *weights_too_large(const struct facts *facts)
         return blame(facts, VT_STAGE_WEIGHTS,
                      arena_format("The weights do not fit. They need %s, and the whole card has "
                                   "room for %s.",
-                                  size(facts->needs->weights), size(room)));
+                                  amount(facts->needs->weights), amount(room)));
     /* Without the model's size: they had the card to themselves, and still it was not enough. */
     int64_t loaded = held_by(facts->device, VT_STAGE_WEIGHTS);
     if (facts->verdict->stage != VT_STAGE_WEIGHTS || facts->needs->budget ||
@@ -69,7 +64,7 @@ static const char *weights_too_large(const struct facts *facts)
     return blame(
         facts, VT_STAGE_WEIGHTS,
         arena_format("The weights do not fit. With %s loaded the card had no room for more.",
-                     size(loaded)));
+                     amount(loaded)));
 }
 
 static const char *leak(const struct facts *facts)
@@ -81,8 +76,8 @@ static const char *leak(const struct facts *facts)
     return blame(facts, site->stage,
                  arena_format("Memory is leaking. Since the program was ready, %s has kept %s in "
                               "%" PRIu64 " allocations, at a steady %s a minute.",
-                              frame_in_words(&site->frame), size((int64_t)site->bytes),
-                              site->allocations, size(leak_per_minute(growth))));
+                              frame_in_words(&site->frame), amount((int64_t)site->bytes),
+                              site->allocations, amount(leak_per_minute(growth))));
 }
 
 static const char *other_process(const struct facts *facts)
@@ -91,7 +86,7 @@ static const char *other_process(const struct facts *facts)
     if (needs->budget_not_free && facts->free + facts->others >= needs->budget)
         return arena_format("Other processes hold %s. The engine's budget of %s has to be free at "
                             "start-up, and only %s was.",
-                            size(facts->others), size(needs->budget), size(facts->free));
+                            amount(facts->others), amount(needs->budget), amount(facts->free));
     if (!facts->others || needs->shortfall <= 0 || needs->shortfall_alone > 0)
         return NULL;
     /* More of unknown weights, or of a cache made in pieces, may have been on the way. */
@@ -101,7 +96,7 @@ static const char *other_process(const struct facts *facts)
          facts->others < facts->device->total / 100 * NEIGHBOUR_PERCENT))
         return NULL;
     return arena_format("Other processes hold %s, which is more than the run lacked.",
-                        size(facts->others));
+                        amount(facts->others));
 }
 
 static const char *imbalance(const struct facts *facts)
@@ -131,8 +126,8 @@ static const char *imbalance(const struct facts *facts)
                 facts, uneven,
                 arena_format("The GPUs are unevenly loaded. This one holds %s of %s, while "
                              "GPU %" PRId64 " holds %s and has %s free.",
-                             size(held_by(here, uneven)), vt_stage_names[uneven], peer->index,
-                             size(held_by(peer, uneven)), size(peer->free)));
+                             amount(held_by(here, uneven)), vt_stage_names[uneven], peer->index,
+                             amount(held_by(peer, uneven)), amount(peer->free)));
     }
     return NULL;
 }
@@ -152,7 +147,7 @@ static const char *allocator_cache(const struct facts *facts)
         return NULL;
     return arena_format("PyTorch held %s that it was not using, and the call that failed came from "
                         "outside PyTorch, which gives nothing back for those.",
-                        size(facts->cache));
+                        amount(facts->cache));
 }
 
 static const char *fragmentation(const struct facts *facts)
@@ -161,7 +156,7 @@ static const char *fragmentation(const struct facts *facts)
         return NULL;
     return arena_format("The allocator's memory is fragmented. It held %s unused, but no piece of "
                         "it could take %s.",
-                        size(facts->cache), size(facts->request));
+                        amount(facts->cache), amount(facts->request));
 }
 
 static const char *kv_starved(const struct facts *facts)
@@ -172,12 +167,12 @@ static const char *kv_starved(const struct facts *facts)
         return NULL;
     const char *hog =
         needs->budget_hog == VT_STAGE_WEIGHTS
-            ? arena_format("the weights take %s%s", size(needs->weights),
+            ? arena_format("the weights take %s%s", amount(needs->weights),
                            needs->weights < needs->budget ? "; working memory takes the rest" : "")
             : arena_format("what the weights leave goes to %s", vt_stage_names[needs->budget_hog]);
     return blame(facts, needs->budget_hog,
                  arena_format("Nothing is left for a KV cache. The engine's budget is %s, and %s.",
-                              size(needs->budget), hog));
+                              amount(needs->budget), hog));
 }
 
 static const char *kv_too_large(const struct facts *facts)
@@ -188,7 +183,7 @@ static const char *kv_too_large(const struct facts *facts)
         return blame(facts, VT_STAGE_KV_CACHE,
                      arena_format("The KV cache has outgrown the card. It needs %s, which leaves "
                                   "too little for a step.",
-                                  size(needs->outgrown_cache)));
+                                  amount(needs->outgrown_cache)));
     if (stage != VT_STAGE_KV_CACHE && stage != VT_STAGE_HYBRID_STATE)
         return NULL;
     if (facts->refused && stage == VT_STAGE_HYBRID_STATE)
@@ -199,8 +194,8 @@ static const char *kv_too_large(const struct facts *facts)
                    : blame(facts, stage,
                            arena_format("The context is too long for the KV cache. One request of "
                                         "%" PRId64 " tokens needs %s, and the budget leaves %s.",
-                                        needs->kv_tokens, size(needs->kv_needed),
-                                        size(needs->kv_room)));
+                                        needs->kv_tokens, amount(needs->kv_needed),
+                                        amount(needs->kv_room)));
     int64_t held = held_by(facts->device, stage);
     if (held + facts->request < facts->device->total / 50) /* only the last straw */
         return NULL;
@@ -208,8 +203,9 @@ static const char *kv_too_large(const struct facts *facts)
     return blame(facts, stage,
                  arena_format("The cache asked for is too large. It needs %s%s, and there is room "
                               "for %s.",
-                              asked ? "" : "at least ", size(asked ? asked : held + facts->request),
-                              size(held + facts->free)));
+                              asked ? "" : "at least ",
+                              amount(asked ? asked : held + facts->request),
+                              amount(held + facts->free)));
 }
 
 static bool is_transient(enum vt_stage stage)
@@ -226,7 +222,7 @@ static const char *no_headroom(const struct facts *facts)
         return blame(facts, VT_STAGE_KV_CACHE,
                      arena_format("The engine's budget of %s leaves no room for the CUDA context: "
                                   "even an idle card has only %s free.",
-                                  size(needs->budget), size(facts->free + facts->others)));
+                                  amount(needs->budget), amount(facts->free + facts->others)));
     int64_t step = held_by(facts->device, verdict->stage) + facts->request;
     bool starting = verdict->phase == VT_PHASE_CAPTURE || verdict->phase == VT_PHASE_WARMUP;
     bool ordinary = starting || (needs->profiled && step <= needs->profiled + needs->profiled / 10);
@@ -237,15 +233,15 @@ static const char *no_headroom(const struct facts *facts)
         return blame(facts, VT_STAGE_WEIGHTS,
                      arena_format("The layers on the card took the room. They hold %s and left too "
                                   "little to compute in.",
-                                  size(held_by(facts->device, VT_STAGE_WEIGHTS))));
+                                  amount(held_by(facts->device, VT_STAGE_WEIGHTS))));
     int64_t left = facts->free + facts->cache + held_by(facts->device, VT_STAGE_CUDA_GRAPH) +
                    held_by(facts->device, VT_STAGE_ACTIVATIONS);
     return blame(facts, VT_STAGE_KV_CACHE,
                  arena_format("The KV cache took the room. It holds %s and left %s for what comes "
                               "after it%s.",
-                              size(cache), size(left),
+                              amount(cache), amount(left),
                               needs->later
-                                  ? arena_format(", which needs about %s", size(needs->later))
+                                  ? arena_format(", which needs about %s", amount(needs->later))
                                   : ""));
 }
 
@@ -258,7 +254,7 @@ static const char *activation_spike(const struct facts *facts)
     return blame(facts, stage,
                  arena_format("One step needs more working memory than is left. It held %s of %s "
                               "and asked for %s more; that grows with the batch and the input.",
-                              size(held), vt_stage_names[stage], size(facts->request)));
+                              amount(held), vt_stage_names[stage], amount(facts->request)));
 }
 
 static const char *overhead_too_large(const struct facts *facts)
@@ -272,7 +268,7 @@ static const char *overhead_too_large(const struct facts *facts)
         return NULL;
     return blame(facts, stage,
                  arena_format("A fixed cost does not fit beside the rest: at least %s for %s.",
-                              size(held_by(facts->device, stage) + facts->request),
+                              amount(held_by(facts->device, stage) + facts->request),
                               vt_stage_names[stage]));
 }
 

@@ -16,6 +16,12 @@ static inline int64_t smaller(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
+/* An estimate in bytes, bounded so that it is safe to add up. */
+static inline int64_t whole(double bytes)
+{
+    return bytes < (double)SIZE_MASK ? (int64_t)bytes : (int64_t)SIZE_MASK;
+}
+
 /* A positive setting, or `otherwise`. Counts are bounded, so that no product of two overflows. */
 double setting_number(const struct report *report, const char *name, double otherwise);
 int64_t setting_count(const struct report *report, const char *name, int64_t otherwise);

@@ -3,6 +3,7 @@
 #define VT_ENGINE_H
 
 #include "analyzer/report.h"
+#include "analyzer/words.h"
 
 /* On the card that ran short, in bytes. */
 struct needs {
@@ -68,6 +69,12 @@ void find_cause(struct report *report, const struct needs *needs);
 static inline int64_t bytes_or_zero(int64_t bytes)
 {
     return bytes > 0 ? bytes & (int64_t)SIZE_MASK : 0;
+}
+
+/* The same in words. */
+static inline const char *amount(int64_t bytes)
+{
+    return size_in_words((uint64_t)bytes_or_zero(bytes));
 }
 
 static inline int64_t held_by(const struct report_device *device, unsigned account)

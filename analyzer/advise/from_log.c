@@ -18,11 +18,6 @@
 #define CONTEXT_AND_RESERVE (GIB / 4 * 3)
 #define LARGE_WEIGHTS (8 * GIB)
 
-static const char *size(int64_t bytes)
-{
-    return size_in_words((uint64_t)bytes_or_zero(bytes));
-}
-
 static bool is_ledger_whole(const struct report *report)
 {
     const struct report_device *device = report->verdict.device;
@@ -122,14 +117,14 @@ static void judge_refusal(struct report *report, const struct needs *needs)
             report, VT_CAUSE_KV_STARVED, VT_STAGE_UNKNOWN,
             arena_format("Nothing is left for a KV cache: the weights%s and the working memory "
                          "use up the engine's budget.",
-                         log->weights > 0 ? arena_format(" (%s)", size(log->weights)) : ""));
+                         log->weights > 0 ? arena_format(" (%s)", amount(log->weights)) : ""));
     else if (log->cause == VT_CAUSE_KV_TOO_LARGE)
         conclude(
             report, log->cause, stage,
             needs->kv_needed && needs->kv_room && needs->kv_tokens
                 ? arena_format("The context is too long for the KV cache. One request of %" PRId64
                                " tokens needs %s, and the budget leaves %s.",
-                               needs->kv_tokens, size(needs->kv_needed), size(needs->kv_room))
+                               needs->kv_tokens, amount(needs->kv_needed), amount(needs->kv_room))
                 : "There is room for a cache, but not for the length or the number of "
                   "sequences asked for.");
 }
@@ -149,13 +144,13 @@ static void judge_by_place(struct report *report)
     if (stage == VT_STAGE_WEIGHTS && log->weights > (room != UNKNOWN ? room : LARGE_WEIGHTS))
         conclude(report, VT_CAUSE_WEIGHTS_TOO_LARGE, stage,
                  arena_format("The weights do not fit. Those for this card need %s.",
-                              size(log->weights)));
+                              amount(log->weights)));
     else if (stage == VT_STAGE_WEIGHTS && log->own_known && device->total > 0 &&
              held_by(device, stage) + verdict->requested >
                  device->total / 100 * (100 - CROWDED_PERCENT))
         conclude(report, VT_CAUSE_WEIGHTS_TOO_LARGE, stage,
                  arena_format("The weights do not fit. They had filled %s of the card's %s.",
-                              size(held_by(device, stage)), size(device->total)));
+                              amount(held_by(device, stage)), amount(device->total)));
     else if (is_cache && verdict->phase == VT_PHASE_KV_INIT &&
              (fills_the_card(report) || is_large(verdict, 2)))
         conclude(report, VT_CAUSE_KV_TOO_LARGE, stage,
@@ -205,8 +200,9 @@ void log_find_cause(struct report *report, const struct needs *needs)
     if (refused)
         judge_refusal(report, needs);
     else if (others > device->total / 2 && needs->shortfall_alone < 0)
-        conclude(report, VT_CAUSE_OTHER_PROCESS, VT_STAGE_UNKNOWN,
-                 arena_format("Other processes hold %s, which is most of the card.", size(others)));
+        conclude(
+            report, VT_CAUSE_OTHER_PROCESS, VT_STAGE_UNKNOWN,
+            arena_format("Other processes hold %s, which is most of the card.", amount(others)));
     else if (device->total <= 0 ? !may_have_neighbours(device, needs->shortfall)
                                 : outside <= device->total / 100 * CROWDED_PERCENT)
         judge_by_place(report);

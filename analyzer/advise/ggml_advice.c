@@ -152,9 +152,8 @@ static bool find_offload(struct report *report)
     report->verdict.evidence = arena_format(
         "%s The weights take %s, the KV cache about %s and the compute buffer about %s; there is "
         "room for %s.",
-        run.front->why_offloaded(&run), size_in_words((uint64_t)run.weights),
-        size_in_words((uint64_t)cache), size_in_words((uint64_t)ggml_compute_bytes(&run, &run.was)),
-        size_in_words((uint64_t)bytes_or_zero(run.room)));
+        run.front->why_offloaded(&run), amount(run.weights), amount(cache),
+        amount(ggml_compute_bytes(&run, &run.was)), amount(run.room));
     return true;
 }
 

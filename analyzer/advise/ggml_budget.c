@@ -1,25 +1,17 @@
 /* What llama.cpp would need under given settings, and the search for settings that fit. */
+#include <math.h>
+
+#include "analyzer/advise/common.h"
 #include "analyzer/advise/ggml.h"
 
-#define MIB ((double)VT_MIB)
 #define Q8_ELEMENT_BYTES (34 / 32.0)
 #define PIPELINE_COPIES 4 /* of a step's inputs, when there are several cards */
 #define LEAST_SCRATCH (80 * MIB)
-#define MARGIN (64 * (int64_t)VT_MIB)
+#define MARGIN (64 * MIB)
 
 #define LEAST_BATCH 128
 #define LEAST_CONTEXT 2048
 #define CONTEXT_STEP 1024
-
-static int64_t whole(double bytes)
-{
-    return bytes < (double)SIZE_MASK ? (int64_t)bytes : (int64_t)SIZE_MASK;
-}
-
-static double larger(double a, double b)
-{
-    return a > b ? a : b;
-}
 
 static double cells(const struct ggml_plan *plan)
 {
@@ -45,11 +37,11 @@ int64_t ggml_compute_bytes(const struct ggml_run *run, const struct ggml_plan *p
     double hidden = (double)model->hidden, batch = (double)plan->of[GGML_BATCH];
     double mask = cells(plan) * (run->cards > 1 ? PIPELINE_COPIES : 1);
     double mlp = 3 * (double)model->mlp_width;
-    double layer = 4 * hidden + (plan->of[GGML_FLASH]
-                                     ? 1.5 * mask + mlp
-                                     : mask + larger(mlp, cells(plan) * (double)model->heads));
+    double layer =
+        4 * hidden + (plan->of[GGML_FLASH] ? 1.5 * mask + mlp
+                                           : mask + fmax(mlp, cells(plan) * (double)model->heads));
     double logits = (double)model->vocabulary + 2 * hidden + (run->cards > 1 ? mask : 0);
-    return whole(sizeof(float) * batch * larger(layer, logits) +
+    return whole(sizeof(float) * batch * fmax(layer, logits) +
                  (double)run->compute_excess * batch / (double)run->was.of[GGML_BATCH]);
 }
 

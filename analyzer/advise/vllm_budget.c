@@ -29,11 +29,6 @@
 #define MOST_WARMUP_BYTES (1280 * MIB)
 #define WARMUP_LEFTOVERS (128 * MIB)
 
-static int64_t whole(double bytes)
-{
-    return bytes < (double)SIZE_MASK ? (int64_t)bytes : (int64_t)SIZE_MASK;
-}
-
 static int64_t scaled(int64_t bytes, int64_t now, int64_t before)
 {
     return before > 0 ? whole((double)bytes * (double)now / (double)before) : bytes;

@@ -60,11 +60,6 @@ static enum hurdle hurdle_of(const struct report_verdict *verdict)
     return has_cache ? RUNNING : LOADING;
 }
 
-static int64_t positive(int64_t bytes)
-{
-    return bytes > 0 ? bytes : 0;
-}
-
 static void read_sizes(const struct report *report, struct vllm_run *run)
 {
     const struct report_verdict *verdict = &report->verdict;
@@ -89,12 +84,12 @@ static void read_sizes(const struct report *report, struct vllm_run *run)
     int64_t tensors = bytes_or_zero((int64_t)peaks[VT_PHASE_PROFILE].tensor_bytes);
     int64_t driver = bytes_or_zero((int64_t)peaks[VT_PHASE_PROFILE].driver_bytes);
     run->transient_measured = run->failed > LOADING && tensors;
-    run->transient = positive(tensors + held_by(device, VT_STAGE_COMMUNICATION) - resident);
+    run->transient = bytes_or_zero(tensors + held_by(device, VT_STAGE_COMMUNICATION) - resident);
     if (profiling && verdict->stage != VT_STAGE_CUDA_GRAPH)
         run->transient += request;
     if (run->transient_measured)
         run->transient_slack =
-            positive(driver - held_by(device, VT_STAGE_CONTEXT) - resident - run->transient);
+            bytes_or_zero(driver - held_by(device, VT_STAGE_CONTEXT) - resident - run->transient);
 
     run->graphs = held_by(device, VT_STAGE_CUDA_GRAPH);
     run->graphs_measured =
@@ -137,10 +132,11 @@ static void calibrate(const struct report_verdict *verdict, struct vllm_run *run
         run->unexplained[KV_CHECK] = checked_room(run) - room;
     } else if (run->failed == KV_CHECK && verdict->stage == VT_STAGE_KV_CACHE && verdict->message &&
                strstr(verdict->message, "No available memory")) {
-        run->unexplained[KV_CHECK] = positive(checked_room(run));
+        run->unexplained[KV_CHECK] = bytes_or_zero(checked_room(run));
     } else if (verdict->function) {
-        least =
-            positive(bytes_or_zero(verdict->requested) - bytes_or_zero(verdict->device->free)) + 1;
+        least = bytes_or_zero(bytes_or_zero(verdict->requested) -
+                              bytes_or_zero(verdict->device->free)) +
+                1;
     }
     /* A cache that the budget paid for, and that exists, shows what the budget left. */
     int64_t cache = held_by(verdict->device, VT_STAGE_KV_CACHE);
@@ -148,7 +144,7 @@ static void calibrate(const struct report_verdict *verdict, struct vllm_run *run
         !run->was.of[KV_BYTES] && !run->was.of[KV_BLOCKS])
         run->unexplained[KV_CHECK] = checked_room(run) - cache;
     run->unexplained[run->failed] +=
-        positive(least - vllm_outlook(run, &run->was).lack[run->failed]);
+        bytes_or_zero(least - vllm_outlook(run, &run->was).lack[run->failed]);
 }
 
 bool vllm_read_run(const struct report *report, struct vllm_run *run)
