@@ -12,6 +12,7 @@
 #define TRY_SMI "See whether nvidia-smi works, and what `dmesg | grep NVRM` says."
 #define AFTER_UPGRADE "Reboot, or reload the nvidia modules: the driver was probably upgraded."
 #define STUCK "If the driver is only slow, raise --timeout. " TRY_SMI
+#define GET_LIBUNWIND "Install libunwind8 (Debian, Ubuntu) or libunwind (Fedora, RHEL)."
 #define REPORT_BUG "This is a fault in vramtrace: please report it, with this output."
 
 struct error {
@@ -133,7 +134,19 @@ static void note_failed_allocation(struct checkup *checkup, const struct child *
     note(checkup, GRADE_PROBLEM, "tracing", trouble.text, trouble.remedy);
 }
 
-/* The shim's own account is the only one that holds wherever it looks for its unwinder. */
+/* For want of a trace, in which the shim itself says what it used. */
+static void look_for_unwinder(struct checkup *checkup)
+{
+    struct child child = checkup_probe(checkup, "unwinder", NULL);
+    if (child_answer(&child, "usable"))
+        note(checkup, GRADE_OK, "unwinder", child_answer(&child, "library"), NULL);
+    else
+        note(checkup, GRADE_WARNING, "unwinder",
+             "libunwind.so.8 does not load, so native stacks will come from the compiler's slower "
+             "unwinder.",
+             GET_LIBUNWIND);
+}
+
 static void judge_stacks(struct checkup *checkup, const struct reading *reading)
 {
     const char *fallback = NULL;
@@ -143,8 +156,7 @@ static void judge_stacks(struct checkup *checkup, const struct reading *reading)
     if (fallback || !reading->native_stack)
         note(checkup, GRADE_WARNING, "unwinder",
              fallback ? fallback : "The allocation has no native stack.",
-             fallback ? "Install libunwind8 (Debian, Ubuntu) or libunwind (Fedora, RHEL)."
-                      : REPORT_BUG);
+             fallback ? GET_LIBUNWIND : REPORT_BUG);
     else
         note(checkup, GRADE_OK, "unwinder", "The allocation has its native stack.", NULL);
     LIST_EACH (reading->blind_spots, sentence)
@@ -185,5 +197,5 @@ void check_tracing(struct checkup *checkup)
     if ((checkup->traces = reading.block))
         judge_stacks(checkup, &reading);
     else
-        note(checkup, GRADE_SKIPPED, "unwinder", "It is judged by a traced allocation.", NULL);
+        look_for_unwinder(checkup);
 }

@@ -61,6 +61,17 @@ static void probe_shim(void)
     open_library(SHIM_NAME, RTLD_NOLOAD);
 }
 
+/* In the shim's order: the copy that the wheel brings, then the system's. */
+static void probe_unwinder(void)
+{
+    const char *shim = shim_path();
+    int folder = shim ? (int)(basename(shim) - shim) : 0;
+    if (((shim && open_library(arena_format("%.*slibvramtrace-unwind.so", folder, shim), 0)) ||
+         open_library("libunwind.so.8", 0)) &&
+        announce("unw_backtrace"))
+        answer("usable=1");
+}
+
 static bool start_driver(int *count)
 {
     int version = 0;
@@ -121,6 +132,7 @@ int doctor_probe(const char *name)
         const char *name;
         void (*run)(void);
     } probes[] = {{"shim", probe_shim},
+                  {"unwinder", probe_unwinder},
                   {"driver", probe_driver},
                   {"nvml", probe_nvml},
                   {"allocation", probe_allocation}};

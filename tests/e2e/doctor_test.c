@@ -163,6 +163,14 @@ static void a_missing_unwinder_is_a_warning(void **state)
     const char *out = doctor(0, "touch libunwind.so.8; LD_LIBRARY_PATH=$PWD $GPU " DOCTOR);
     assert_contains(out, "WARNING unwinder libunwind.so.8 was not found");
     assert_contains(out, "Install libunwind8");
+    /* The same without a GPU, and then with the copy that a wheel brings. */
+    assert_contains(doctor(1, "ln -s $BUILD/programs/broken_driver.so libcuda.so.1; BROKEN=100 "
+                              "LD_LIBRARY_PATH=$PWD " DOCTOR),
+                    "WARNING unwinder");
+    assert_contains(doctor(1, "cp $BUILD/{vramtrace,libvramtrace.so} .; cp $(cc "
+                              "-print-file-name=libunwind.so.8) libvramtrace-unwind.so; "
+                              "BROKEN=100 LD_LIBRARY_PATH=$PWD PATH=/nowhere ./vramtrace doctor"),
+                    format_text("ok unwinder %s/libvramtrace-unwind.so", getenv("TMPDIR")));
 }
 
 static void bad_variables_are_named(void **state)
