@@ -16,3 +16,15 @@ demo: all sim $(BUILD)/examples/toy_server ## Run a toy server out of memory on 
 		$(BUILD)/sim/simgpu run --neighbour 350 -- $(BUILD)/examples/toy_server
 	@echo; echo '$$ vramtrace report'
 	@$(BUILD)/vramtrace report $(BUILD)/demo
+
+.PHONY: example-reports test-examples
+example-reports: $(BUILD)/vramtrace ## Write the reports of examples/bundles again
+	for bundle in examples/bundles/*.zip; do \
+		env -i LC_ALL=C.UTF-8 $< report $$bundle -o $${bundle%.zip}.txt || exit; done
+
+test-examples: ## Run the recipes in examples/; those that need an engine skip without `make engines`
+	@scripts/install-validators
+	@$(MAKE) --no-print-directory run-examples/recipes_test
+
+run-examples/%: $(BUILD)/tests/examples/% all sim $(BUILD)/programs/script13
+	@$(TEST_ENV) $< 2>&1

@@ -159,7 +159,7 @@ static void models_loaded_together_are_judged_apart(void **state)
                           simulated_bytes("card", number_at(first, "processes.0.pid")), 1);
 }
 
-/* The recipe in docs/engines.md. The service may read anything, to reach the build and the cache;
+/* As in examples/systemd. The service may read anything, to reach the build and the cache;
  * the reader has no such right. */
 static void another_user_reads_the_services_trace(void **state)
 {

@@ -129,7 +129,7 @@ static void data_parallel_ranks_share_one_report(void **state)
     assert_int_equal(number_at(json, "attempts"), 1);
 }
 
-/* The recipe of docs/clusters.md: the preload and the run's name are set before `ray start`. */
+/* As in examples/ray: the preload and the run's name are set before `ray start`. */
 static struct result run_on_ray(const char *simgpu_options, const char *flags)
 {
     struct result result = run_engine(
