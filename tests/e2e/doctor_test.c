@@ -23,7 +23,7 @@ static const char *doctor(int status, const char *command)
         show_end(result.err);
         fail_msg("status %d from: %s", result.status, command);
     }
-    char *flat = strdup(result.out), *end = flat;
+    char *flat = (char *)result.out, *end = flat;
     for (const char *c = result.out; *c; c++)
         if (!strchr(" \n", *c) || (end > flat && end[-1] != ' '))
             *end++ = *c == '\n' ? ' ' : *c;
