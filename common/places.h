@@ -9,6 +9,8 @@
 #define VT_DEFAULT_DIR "vramtrace-runs"
 #define VT_TRACE_SUFFIX ".vrt"
 #define VT_RUN_NAME_BYTES 128
+#define VT_FILE_NAME_BYTES 128
+#define VT_MAX_NAME_TRIES 100000
 #define VT_DEFAULT_MAX_MB 64
 #define VT_PRIVATE_MODE 0600
 #define VT_BAD_MODE "VRAMTRACE_MODE must be 600, 640 or 644"
@@ -30,9 +32,20 @@ bool vt_places_set_mode(struct vt_places *places, const char *setting);
 /* Whether a place may be used: the shared ones only if they are this user's own directories. */
 bool vt_place_is_usable(const struct vt_places *places, int place);
 
-/* Makes the run's folder in one place. False, with errno set, if that fails. */
-bool vt_place_make_run(const struct vt_places *places, int place, const char *run,
+/* These return a descriptor for use with openat, making what is missing, or -1 with errno set.
+ * They follow a link only if it is this user's or root's. */
+int vt_place_open(const struct vt_places *places, int place);
+int vt_place_open_run(const struct vt_places *places, int place_fd, const char *run);
+/* Their errno in words. */
+const char *vt_place_trouble(int error);
+
+/* The path of a run's folder; empty if it is too long. */
+void vt_place_run_path(const struct vt_places *places, int place, const char *run,
                        char folder[PATH_MAX]);
+
+/* HOST-PID and the suffix. A container repeats both at each restart, so `try` numbers the name. */
+void vt_file_name(char name[VT_FILE_NAME_BYTES], const char *host, uint32_t pid, int try,
+                  const char *suffix);
 
 /* `wanted` made safe as a file name or, if it is NULL or empty, a new name from the time (UTC). */
 void vt_run_name(char name[VT_RUN_NAME_BYTES], const char *wanted);

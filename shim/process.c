@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/retention.h"
 #include "shim/command.h"
 #include "shim/environment.h"
 #include "shim/writer/say.h"
@@ -56,6 +57,7 @@ static void start(void)
     vt_process.mode_is_valid =
         vt_places_set_mode(&vt_process.places, vt_environment_get("VRAMTRACE_MODE"));
     vt_process.max_bytes = vt_max_file_bytes(vt_environment_get("VRAMTRACE_MAX_MB"));
+    vt_process.keep = vt_keep_count(vt_environment_get("VRAMTRACE_KEEP"));
 
     load_rules();
     vt_process.command =

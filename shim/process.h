@@ -14,6 +14,7 @@ struct vt_process {
     bool mode_is_valid;
     bool run_is_inherited;
     uint64_t max_bytes; /* 0 if the setting is invalid */
+    uint32_t keep;      /* likewise */
     uint64_t start_unix_us;
     uint64_t start_monotonic_us;
     uint32_t parent_pid;

@@ -15,8 +15,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "analyzer/memory.h"
-
 #define STREAMS 2
 /* After the program ends, how long its children get to finish writing before we report. */
 #define LINGER_S 2
@@ -28,9 +26,7 @@ struct stream {
 
 struct relay {
     struct stream streams[STREAMS];
-    const char *log_path;
-    int log;
-    uint64_t log_bytes, max_log_bytes;
+    struct run_log *log;
 };
 
 static void close_end(int *fd)
@@ -78,24 +74,6 @@ static bool write_all(int fd, const char *data, size_t bytes)
     return true;
 }
 
-static void open_log(struct relay *relay)
-{
-    relay->log = open(relay->log_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    relay->log_bytes = 0;
-}
-
-static void keep(struct relay *relay, const char *data, size_t bytes)
-{
-    if (relay->log >= 0 && relay->log_bytes + bytes > relay->max_log_bytes) {
-        close_end(&relay->log);
-        rename(relay->log_path, arena_format("%s.1", relay->log_path));
-        open_log(relay);
-    }
-    if (relay->log >= 0 && !write_all(relay->log, data, bytes))
-        close_end(&relay->log);
-    relay->log_bytes += bytes;
-}
-
 /* Waits for output or for `also` to be readable, and copies the output. */
 static void pump(struct relay *relay, int also, int timeout_ms)
 {
@@ -110,7 +88,7 @@ static void pump(struct relay *relay, int also, int timeout_ms)
             continue;
         ssize_t bytes = read(stream->ours, data, sizeof data);
         if (bytes > 0)
-            keep(relay, data, (size_t)bytes);
+            run_log_add(relay->log, data, (size_t)bytes);
         /* If our reader has gone, the program should find out just as it would have without us. */
         if (bytes <= 0 || !write_all(stream->target, data, (size_t)bytes))
             close_end(&stream->ours);
@@ -148,6 +126,7 @@ static void drain(struct relay *relay, const sigset_t *usual)
         pump(relay, -1, 100);
     /* Processes left behind must not die of a broken pipe because we are done. */
     if (is_open(relay) && fork() == 0) {
+        signal(SIGXFSZ, SIG_IGN);
         sigprocmask(SIG_SETMASK, usual, NULL);
         while (is_open(relay))
             pump(relay, -1, -1);
@@ -166,14 +145,11 @@ static _Noreturn void become(char **command, const struct relay *relay)
     _exit(error == ENOENT ? 127 : 126);
 }
 
-int launch(char **command, const char *log_path, uint64_t max_log_bytes)
+int launch(char **command, struct run_log *log)
 {
-    struct relay relay = {
-        {{STDOUT_FILENO, -1, -1}, {STDERR_FILENO, -1, -1}}, log_path, -1, 0, max_log_bytes};
-    for (int i = 0; log_path && i < STREAMS; i++)
+    struct relay relay = {{{STDOUT_FILENO, -1, -1}, {STDERR_FILENO, -1, -1}}, log};
+    for (int i = 0; log && i < STREAMS; i++)
         connect_stream(&relay.streams[i]);
-    if (log_path)
-        open_log(&relay);
 
     static const int handled[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT,
                                   SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};

@@ -12,6 +12,7 @@
 #include "analyzer/rules.h"
 #include "analyzer/words.h"
 #include "common/places.h"
+#include "common/retention.h"
 
 /* About what the shim sets aside when it starts a trace. */
 #define LEAST_ROOM (2 * VT_MIB)
@@ -81,6 +82,8 @@ void check_variables(struct checkup *checkup)
     if (!vt_max_file_bytes(getenv("VRAMTRACE_MAX_MB")))
         reject_variable(checkup, "VRAMTRACE_MAX_MB",
                         "VRAMTRACE_MAX_MB must be a positive whole number");
+    if (!vt_keep_count(getenv("VRAMTRACE_KEEP")))
+        reject_variable(checkup, "VRAMTRACE_KEEP", VT_BAD_KEEP);
     if (!vt_places_set_mode(&places, getenv("VRAMTRACE_MODE")))
         reject_variable(checkup, "VRAMTRACE_MODE", VT_BAD_MODE);
 }

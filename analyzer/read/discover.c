@@ -126,6 +126,7 @@ static bool belongs(const struct trace *trace, const struct attempt *attempt)
     LIST_EACH (attempt->traces, member)
         if ((trace_was_killed(member) && trace_is_child_of(trace, member)) ||
             (member->header.end == VT_END_EXEC && member->header.pid == trace->header.pid &&
+             member->header.start_ticks == trace->header.start_ticks &&
              strcmp(member->host, trace->host) == 0))
             return true;
     return arrival_us(trace) <= attempt->end_us;

@@ -152,6 +152,8 @@ bool trace_is_runner(const struct trace *trace)
 bool trace_is_child_of(const struct trace *child, const struct trace *parent)
 {
     return child->header.parent_pid == parent->header.pid &&
+           (!child->header.parent_ticks ||
+            child->header.parent_ticks == parent->header.start_ticks) &&
            child->header.start_us >= parent->header.start_us &&
            strcmp(child->host, parent->host) == 0;
 }

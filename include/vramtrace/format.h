@@ -36,6 +36,8 @@ enum vt_header_flag {
     VT_HEADER_DAMAGED = 64,
     VT_HEADER_LOST_END = 128,
     VT_HEADER_THINNED = 256,
+
+    VT_HEADER_RAN_SHORT = 512, /* of GPU memory, at least once */
 };
 
 struct vt_header {
@@ -59,6 +61,10 @@ struct vt_header {
     int32_t exit_status;
     uint32_t
         dismissed; /* when another process of the same program told it to end, in ticks; or 0 */
+
+    /* Set once; 0 in older and in packed traces. */
+    uint64_t parent_ticks; /* the parent's start_ticks: in a container its pid repeats */
+    uint64_t name_mark;    /* a hash of the folder's and the file's name as they were made */
 };
 
 /* Precedes each zstd frame. */

@@ -86,6 +86,7 @@ static void say_how_to_report(void)
 
 void vt_notice_print(struct vt_locked locked, const struct vt_notice *notice)
 {
+    vt_trace_file_set_flag(locked, VT_HEADER_RAN_SHORT);
     if (!is_news(notice))
         return;
     const char *stage = vt_stage_names[notice->stage];

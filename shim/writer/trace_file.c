@@ -2,6 +2,7 @@
  * The mapping keeps the file's flock alive instead, which tells readers that we still run. */
 #include "shim/writer/trace_file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stddef.h>
@@ -12,22 +13,25 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <zstd.h>
 
 #include "common/codec.h"
+#include "common/retention.h"
 #include "shim/process.h"
 #include "shim/small_file.h"
 #include "shim/writer/say.h"
 
 #define COMPRESSION_LEVEL 3
-#define MAX_NAME_TRIES 1000
-#define PATH_BYTES (PATH_MAX + 128)
+#define FOLDER_TRIES 3
+#define PATH_BYTES (PATH_MAX + VT_FILE_NAME_BYTES)
 
 static struct {
     struct vt_header *header; /* the mapping; the tail follows */
     bool writable;
     pid_t pid;
+    dev_t device;
     ino_t inode;
     uint32_t used; /* of the tail */
     uint32_t sequence;
@@ -50,6 +54,13 @@ static uint64_t start_ticks(const char *stat_file)
     return field ? strtoull(field, NULL, 10) : 0;
 }
 
+static uint64_t start_ticks_of(uint32_t pid)
+{
+    char stat_file[32];
+    snprintf(stat_file, sizeof stat_file, "/proc/%u/stat", pid);
+    return start_ticks(stat_file);
+}
+
 static struct vt_header new_header(void)
 {
     uint64_t max_bytes = vt_process.max_bytes ? vt_process.max_bytes : VT_DEFAULT_MAX_MB * VT_MIB;
@@ -67,16 +78,6 @@ static struct vt_header new_header(void)
     header.tail_bytes = max_bytes < 16 * VT_MIB ? (uint32_t)(max_bytes / 64) : 256 << 10;
     header.slot_bytes = (max_bytes - VT_HEADER_BYTES - header.tail_bytes) / header.slots;
     return header;
-}
-
-static void name_file(char path[PATH_BYTES], const char *folder, const struct vt_header *header,
-                      int try)
-{
-    char host[VT_RUN_NAME_BYTES], repeat[16] = "";
-    vt_run_name(host, *header->host ? header->host : "host");
-    if (try)
-        snprintf(repeat, sizeof repeat, ".%d", try);
-    snprintf(path, PATH_BYTES, "%s/%.64s-%u%s" VT_TRACE_SUFFIX, folder, host, header->pid, repeat);
 }
 
 /* Writing past the limit would kill the process with SIGXFSZ. */
@@ -102,35 +103,57 @@ static bool map_new_file(int fd, const struct vt_header *header)
     if (mapping == MAP_FAILED)
         return false;
     madvise(mapping, bytes, MADV_DONTFORK);
+    file.device = status.st_dev;
     file.inode = status.st_ino;
     file.pid = getpid();
     file.header = mapping;
     return true;
 }
 
-static bool create_in(int place, const struct vt_header *header)
+static bool create_file(int folder, struct vt_header *header)
 {
-    if (!vt_place_make_run(&vt_process.places, place, vt_process.run, file.folder))
-        return false;
+    char name[VT_FILE_NAME_BYTES];
     int fd = -1;
-    for (int try = 0; fd < 0 && try < MAX_NAME_TRIES; try++) {
-        name_file(file.path, file.folder, header, try);
-        fd = open(file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, VT_PRIVATE_MODE);
+    for (int try = 0; fd < 0 && try < VT_MAX_NAME_TRIES; try++) {
+        vt_file_name(name, header->host, header->pid, try, VT_TRACE_SUFFIX);
+        fd = openat(folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, VT_PRIVATE_MODE);
         if (fd < 0 && errno != EEXIST)
             break;
     }
-    bool mapped = fd >= 0 && map_new_file(fd, header);
+    if (fd < 0)
+        return false;
+    snprintf(file.path, sizeof file.path, "%s/%s", file.folder, name);
+    header->name_mark = vt_name_mark(vt_process.run, name);
+    bool mapped = map_new_file(fd, header);
     int error = errno;
     if (mapped && vt_process.places.mode != VT_PRIVATE_MODE)
         fchmod(fd, vt_process.places.mode);
-    if (fd >= 0)
-        close(fd);
-    if (!mapped && fd >= 0)
-        unlink(file.path);
+    close(fd);
     if (!mapped)
-        rmdir(file.folder);
+        unlinkat(folder, name, 0);
     errno = error;
     return mapped;
+}
+
+/* Returns errno's value, or 0. Pruning comes first, since it may be what makes room. */
+static int create_in(int place, struct vt_header *header)
+{
+    int dir = vt_place_open(&vt_process.places, place);
+    if (dir < 0)
+        return errno;
+    vt_prune(dir, vt_process.keep);
+    vt_place_run_path(&vt_process.places, place, vt_process.run, file.folder);
+    int error = ENOENT; /* another process may prune the folder while it is empty */
+    for (int try = 0; error == ENOENT && try < FOLDER_TRIES; try++) {
+        int folder = vt_place_open_run(&vt_process.places, dir, vt_process.run);
+        error = folder >= 0 && create_file(folder, header) ? 0 : errno;
+        if (folder >= 0)
+            close(folder);
+    }
+    if (error)
+        unlinkat(dir, vt_process.run, AT_REMOVEDIR);
+    close(dir);
+    return error;
 }
 
 void vt_trace_file_open(struct vt_locked locked)
@@ -140,19 +163,20 @@ void vt_trace_file_open(struct vt_locked locked)
         vt_say("VRAMTRACE_MAX_MB is not a positive whole number; using %d", VT_DEFAULT_MAX_MB);
     if (!vt_process.mode_is_valid)
         vt_say(VT_BAD_MODE "; the trace is private");
+    if (!vt_process.keep)
+        vt_say(VT_BAD_KEEP "; keeping all");
     struct vt_header header = new_header();
-    int first_error = 0;
-    for (int place = 0; place < VT_PLACES && !file.writable; place++) {
-        file.writable = create_in(place, &header);
-        if (place == 0 && !file.writable)
-            first_error = errno;
-    }
+    header.parent_ticks = start_ticks_of(header.parent_pid);
+    int first_error = create_in(0, &header);
+    for (int place = 1; place < VT_PLACES && !file.header; place++)
+        create_in(place, &header);
+    file.writable = file.header != NULL;
     if (!file.writable)
         vt_say("cannot write to %s (%s) or a temporary directory; recording no trace",
-               vt_process.places.dir[0], strerror(first_error));
+               vt_process.places.dir[0], vt_place_trouble(first_error));
     else if (first_error)
         vt_say("cannot write to %s (%s); tracing to %s", vt_process.places.dir[0],
-               strerror(first_error), file.folder);
+               vt_place_trouble(first_error), file.folder);
 }
 
 void vt_trace_file_set_flag(struct vt_locked locked, enum vt_header_flag flag)
@@ -192,7 +216,7 @@ static bool write_frame(size_t bytes)
     struct stat status;
     const char *trouble = NULL;
     errno = ENOSPC; /* what a short write means */
-    if (fstat(fd, &status) != 0 || status.st_ino != file.inode)
+    if (fstat(fd, &status) != 0 || status.st_ino != file.inode || status.st_dev != file.device)
         trouble = "the file was replaced";
     else if (pwrite(fd, file.sealed, bytes, (off_t)offset) != (ssize_t)bytes)
         trouble = strerror(errno);
@@ -291,22 +315,41 @@ void vt_trace_file_mark_exit(int status)
 
 typedef bool amendment(int fd, struct vt_header *found, const struct vt_header *process);
 
-static void amend_in(const char *folder, const struct vt_header *process, amendment *amend)
+static void amend_file(int folder, const char *name, const struct vt_header *process,
+                       amendment *amend)
 {
-    char path[PATH_BYTES];
+    int fd = openat(folder, name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0)
+        return;
     struct vt_header found;
-    for (int try = 0; try < MAX_NAME_TRIES; try++) {
-        name_file(path, folder, process, try);
-        int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-        if (fd < 0)
-            return;
-        if (pread(fd, &found, sizeof found, 0) == sizeof found &&
-            found.start_ticks == process->start_ticks && found.end == VT_END_NONE &&
-            memcmp(found.magic, VT_MAGIC, sizeof found.magic) == 0 &&
-            within_size_limit(sizeof found) && !amend(fd, &found, process))
-            try = MAX_NAME_TRIES;
-        close(fd);
+    if (pread(fd, &found, sizeof found, 0) == sizeof found &&
+        memcmp(found.magic, VT_MAGIC, sizeof found.magic) == 0 &&
+        found.start_ticks == process->start_ticks && found.end == VT_END_NONE &&
+        found.name_mark == vt_name_mark(vt_process.run, name) && within_size_limit(sizeof found))
+        amend(fd, &found, process);
+    close(fd);
+}
+
+/* Pruning leaves holes among the numbered names, so the folder is listed; and not with opendir,
+ * which allocates, because a signal handler may have brought us here. */
+static void amend_in(const char *path, const struct vt_header *process, amendment *amend)
+{
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return;
+    char prefix[VT_FILE_NAME_BYTES];
+    vt_file_name(prefix, process->host, process->pid, 0, ".");
+    _Alignas(struct dirent64) char entries[2048];
+    for (long bytes; (bytes = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
+        for (const char *next = entries; next < entries + bytes;) {
+            const struct dirent64 *entry = (const struct dirent64 *)next;
+            if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0 &&
+                vt_is_trace_name(entry->d_name))
+                amend_file(folder, entry->d_name, process, amend);
+            next += entry->d_reclen;
+        }
     }
+    close(folder);
 }
 
 /* Changes the header of a trace that has not ended and that this process has not mapped. */
@@ -345,11 +388,9 @@ static bool write_dismissal(int fd, struct vt_header *found, const struct vt_hea
 
 void vt_trace_file_mark_dismissed(pid_t pid)
 {
-    char stat_file[32];
-    snprintf(stat_file, sizeof stat_file, "/proc/%d/stat", (int)pid);
     struct vt_header other = new_header();
     other.pid = (uint32_t)pid;
-    other.start_ticks = start_ticks(stat_file);
+    other.start_ticks = start_ticks_of(other.pid);
     amend_trace_of(&other, write_dismissal);
 }
 

@@ -39,6 +39,7 @@ static void prepare_environment(void)
     unsetenv("VRAMTRACE_DIR");
     unsetenv("VRAMTRACE_RUN");
     unsetenv("VRAMTRACE_MAX_MB");
+    unsetenv("VRAMTRACE_KEEP");
     unsetenv("MAKEFLAGS");
 }
 
