@@ -21,6 +21,8 @@ static const struct term variables[] = {
     {"VRAMTRACE_RUN", "The run's name. Set it to one value on every host of a job."},
     {"VRAMTRACE_MAX_MB",
      "The limit for each trace, and for the log that run keeps; by default 64."},
+    {"VRAMTRACE_KEEP", "How many of the newest attempts stay, beside the first and the latest "
+                       "failure; by default 20. With all, nothing is removed."},
     {"VRAMTRACE_MODE", "Who may read the traces: 600 (the default), 640 or 644."},
     {"VRAMTRACE_RULES", "A file of your own stage rules."},
     {"NO_COLOR", "If it is not empty, reports have no colour."},
