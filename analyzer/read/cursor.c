@@ -37,18 +37,37 @@ static int by_number(const void *a, const void *b)
     return COMPARE(((const struct chunk *)a)->number, ((const struct chunk *)b)->number);
 }
 
+static uint32_t slot_of(const struct vt_header *header, uint32_t chunk)
+{
+    return chunk ? 1 + (chunk - 1) % (header->slots - 1) : 0;
+}
+
+static bool is_blank(const struct vt_frame_header *frame)
+{
+    return !(frame->magic | frame->sequence | frame->chunk | frame->bytes);
+}
+
+/* A slot that has no chunk for us is still blank, or is being taken over by a newer chunk. */
 static void find_chunks(struct cursor *cursor)
 {
     const struct vt_header *header = &cursor->trace->header;
+    uint32_t first_unfinished = UINT32_MAX;
     cursor->chunk_count = 0;
     for (uint32_t slot = 0; slot < header->slots; slot++) {
         uint64_t offset = VT_HEADER_BYTES + header->tail_bytes + slot * header->slot_bytes;
         struct vt_frame_header frame;
-        if (read_frame_header(cursor, offset, &frame))
+        bool finished = read_frame_header(cursor, offset, &frame);
+        if (frame.magic != VT_FRAME_MAGIC || slot_of(header, frame.chunk) != slot)
+            cursor->damaged |= !is_blank(&frame) && !cursor->trace->running;
+        else if (finished)
             cursor->chunks[cursor->chunk_count++] =
                 (struct chunk){frame.chunk, frame.sequence, offset};
+        else if (frame.chunk < first_unfinished)
+            first_unfinished = frame.chunk;
     }
     qsort(cursor->chunks, cursor->chunk_count, sizeof *cursor->chunks, by_number);
+    cursor->damaged |=
+        cursor->chunk_count && first_unfinished < cursor->chunks[cursor->chunk_count - 1].number;
 }
 
 void cursor_open(struct cursor *cursor, const struct trace *trace)
@@ -166,10 +185,15 @@ static void advance(struct cursor *cursor)
     /* In a reused slot, leftovers of an older chunk follow the last frame. */
     struct vt_frame_header frame;
     if (read_frame_header(cursor, cursor->offset, &frame) && frame.chunk == chunk->number &&
-        frame.sequence == cursor->sequence)
+        frame.sequence == cursor->sequence) {
         unseal(cursor, &frame);
-    else
-        leave_chunk(cursor);
+        return;
+    }
+    /* The first slot has no leftovers. Damage there would pass for the ring's own gap. */
+    cursor->damaged |=
+        chunk->number == 0 && cursor->chunk_count > 1 && !is_blank(&frame) &&
+        cursor->offset + sizeof frame <= chunk->offset + cursor->trace->header.slot_bytes;
+    leave_chunk(cursor);
 }
 
 void cursor_resume(struct cursor *cursor)
