@@ -1,6 +1,21 @@
-# Programs for the tests of long runs, kills and restarts.
+# The tests of long runs, kills and damage. Included by tests/tests.mk.
 $(PROGRAMS)/long_server: tests/programs/long_server.c | sim
 	@mkdir -p $(@D)
 	$(call CUDA_PROGRAM,13) -O0 -rdynamic $(call CUDART,13) $(DRIVER)
 
-TEST_PROGRAMS += $(PROGRAMS)/long_server
+$(PROGRAMS)/victim: tests/programs/victim.c tests/programs/victim.h
+	@mkdir -p $(@D)
+	$(call CUDA_PROGRAM,13)
+
+TEST_PROGRAMS += $(PROGRAMS)/long_server $(PROGRAMS)/victim
+
+# These read thousands of traces, so they call the analyzer instead of starting it.
+ENDURANCE_SUITES := e2e/kills_test e2e/damage_test
+$(ENDURANCE_SUITES:%=$(BUILD)/tests/%): $(BUILD)/tests/%: $(call objects,tests/%.c \
+		$(wildcard tests/support/*.c) $(filter-out analyzer/cli/% analyzer/doctor/%,$(ANALYZER_SOURCES))) $(COMMON_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) -o $@ $^ -lcmocka $(ANALYZER_LIBS)
+
+.PHONY: test-endurance
+test-endurance: ## Kill a traced program 1,000 times, and cut and damage a trace at every byte
+	@THOROUGH=1 $(MAKE) $(IN_PARALLEL) $(ENDURANCE_SUITES:%=run-%)

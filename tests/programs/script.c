@@ -145,7 +145,8 @@ static void report_tensor(CUdeviceptr address, int64_t bytes)
     static void (*usage)(CUdeviceptr, int64_t, size_t, size_t, uint16_t);
     if (!usage)
         usage = dlsym(RTLD_DEFAULT, "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE");
-    usage(address, bytes, 0, 0, (uint16_t)(device << 8 | 1));
+    if (usage) /* the shim has it */
+        usage(address, bytes, 0, 0, (uint16_t)(device << 8 | 1));
 }
 
 void kv_cache_tensor(size_t bytes)
