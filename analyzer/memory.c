@@ -1,17 +1,19 @@
 #include "analyzer/memory.h"
 
-#include <obstack.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define obstack_chunk_alloc malloc
-#define obstack_chunk_free free
+/* Each allocation is malloc's own, so that the sanitizers see where it ends. */
+struct piece {
+    struct piece *previous;
+    max_align_t contents[];
+};
 
 static struct arena {
-    struct obstack stack;
-    bool ready;
+    struct piece *last;
 } lasting, scratch, *current = &lasting;
 
 void out_of_memory(void)
@@ -22,14 +24,12 @@ void out_of_memory(void)
 
 void *arena_alloc(size_t bytes)
 {
-    if (!current->ready) {
-        obstack_alloc_failed_handler = out_of_memory;
-        obstack_init(&current->stack);
-        current->ready = true;
-    }
-    if (bytes > 1U << 30) /* obstack sizes are ints */
+    struct piece *piece = bytes < PTRDIFF_MAX ? calloc(1, sizeof *piece + bytes) : NULL;
+    if (!piece)
         out_of_memory();
-    return memset(obstack_alloc(&current->stack, (int)bytes), 0, bytes);
+    piece->previous = current->last;
+    current->last = piece;
+    return piece->contents;
 }
 
 char *arena_format(const char *format, ...)
@@ -56,27 +56,38 @@ void *arena_grow(void *items, size_t count, size_t item_bytes)
     return count ? memcpy(larger, items, count * item_bytes) : larger;
 }
 
-static void clear(struct arena *arena)
+static void free_since(struct arena *arena, const void *mark)
 {
-    if (arena->ready)
-        obstack_free(&arena->stack, NULL);
-    arena->ready = false;
+    for (struct piece *piece; (piece = arena->last) != mark; free(piece))
+        arena->last = piece->previous;
+}
+
+const void *arena_mark(void)
+{
+    return current->last;
+}
+
+void arena_rewind(const void *mark)
+{
+    free_since(current, mark);
 }
 
 void arena_release(void)
 {
-    clear(&lasting);
-    clear(&scratch);
+    free_since(&lasting, NULL);
+    free_since(&scratch, NULL);
 }
 
-void arena_use_scratch(bool use)
+bool arena_use_scratch(bool use)
 {
+    bool before = current == &scratch;
     current = use ? &scratch : &lasting;
+    return before;
 }
 
 void arena_clear_scratch(void)
 {
-    clear(&scratch);
+    free_since(&scratch, NULL);
 }
 
 void strings_add_once(struct strings *list, const char *text)

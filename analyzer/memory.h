@@ -11,9 +11,13 @@ void *arena_alloc(size_t bytes);
 char *arena_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void *arena_grow(void *items, size_t count, size_t item_bytes);
 void arena_release(void);
+/* Frees all that the arena in use has handed out since the mark. */
+const void *arena_mark(void);
+void arena_rewind(const void *mark);
 
-/* For a command that loops: a second arena, which takes every allocation while it is in use. */
-void arena_use_scratch(bool use);
+/* For a command that loops: a second arena, which takes every allocation while it is in use.
+ * Returns whether it was. */
+bool arena_use_scratch(bool use);
 void arena_clear_scratch(void);
 
 _Noreturn void out_of_memory(void);
@@ -27,6 +31,12 @@ _Noreturn void out_of_memory(void);
 /* Adds a zeroed item and returns a pointer to it. The list may move. */
 #define LIST_ADD(list)                                                                         \
     ((list).items = arena_grow((list).items, (list).count, sizeof(__typeof__(*(list).items))), \
+     &(list).items[(list).count++])
+
+/* For a list that is emptied again and again, and never has more than `most`: it keeps its room. */
+#define LIST_ADD_WITHIN(list, most)                                                             \
+    ((list).items =                                                                             \
+         (list).items ? (list).items : arena_alloc((most) * sizeof(__typeof__(*(list).items))), \
      &(list).items[(list).count++])
 
 #define LIST_EACH(list, item)                            \

@@ -18,6 +18,13 @@ const char *size_in_words(uint64_t bytes)
     return plural(bytes, "byte", "bytes");
 }
 
+/* The last two bytes of U+2028 to U+202E, and of U+2066 to U+2069: line breaks and directions. */
+static bool reorders_text(unsigned char second, unsigned char third)
+{
+    return (second == 0x80 && third >= 0xa8 && third <= 0xae) ||
+           (second == 0x81 && third >= 0xa6 && third <= 0xa9);
+}
+
 const char *printable(const char *text)
 {
     json_t *valid = json_string(text); /* jansson refuses anything but UTF-8 */
@@ -25,6 +32,8 @@ const char *printable(const char *text)
     for (unsigned char *c = copy; *c; c++) {
         if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0) /* the second range of controls */
             c[0] = c[1] = '?';
+        if (c[0] == 0xe2 && reorders_text(c[1], c[1] ? c[2] : 0))
+            c[0] = c[1] = c[2] = '?';
         if (*c == '\n' || *c == '\t')
             *c = ' ';
         if (*c < ' ' || *c == 0x7f || (*c > 0x7f && !valid))

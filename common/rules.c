@@ -3,27 +3,26 @@
 
 #include <string.h>
 
-/* fnmatch is no use here: it follows the host program's locale, and allocates. */
+/* fnmatch is no use here: it follows the host program's locale, and allocates. The leftmost match
+ * of what lies between two stars is as good as any, so nothing is tried twice. */
 static bool glob_one(const char *pattern, const char *end, const char *text)
 {
-    const char *after_star = NULL, *retry = NULL;
-    while (*text) {
-        if (pattern < end && *pattern == '*') {
-            after_star = ++pattern;
-            retry = text;
-        } else if (pattern < end && *pattern == *text) {
-            pattern++;
-            text++;
-        } else if (after_star) {
-            pattern = after_star;
-            text = ++retry;
-        } else {
+    for (; pattern < end && *pattern != '*'; pattern++)
+        if (*pattern != *text++)
             return false;
-        }
+    if (pattern == end)
+        return !*text;
+    const char *text_end = text + strlen(text);
+    for (const char *star; (star = memchr(pattern + 1, '*', (size_t)(end - pattern - 1)));) {
+        size_t length = (size_t)(star - pattern - 1);
+        if (!(text = memmem(text, (size_t)(text_end - text), pattern + 1, length)))
+            return false;
+        text += length;
+        pattern = star;
     }
-    while (pattern < end && *pattern == '*')
-        pattern++;
-    return pattern == end;
+    size_t length = (size_t)(end - pattern - 1);
+    return length <= (size_t)(text_end - text) &&
+           memcmp(text_end - length, pattern + 1, length) == 0;
 }
 
 bool vt_glob(const char *pattern, const char *text)

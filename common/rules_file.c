@@ -7,9 +7,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/input_limits.h"
 #include "common/rules.h"
 
-#define MAX_BYTES (1 << 20)
+#define MAX_BYTES (VT_LIMIT_RULES_MIB << 20)
+
+static size_t count_lines(const char *text)
+{
+    size_t lines = 0;
+    for (const char *c = text; (c = strpbrk(c, "\r\n")); c++)
+        lines += c[0] != '\r' || c[1] != '\n';
+    return lines;
+}
 
 /* Fills `text`, which holds MAX_BYTES and one more. Returns what is wrong, or NULL. */
 static const char *read_text(const char *path, char *text)
@@ -18,7 +27,7 @@ static const char *read_text(const char *path, char *text)
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return "not a regular file";
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return strerror(errno);
     size_t length = 0;
@@ -30,7 +39,11 @@ static const char *read_text(const char *path, char *text)
     text[length] = '\0';
     if (strlen(text) < length || strstr(text, VT_RULES_FILE_MARK))
         return "not a text file in UTF-8";
-    return length == MAX_BYTES ? "larger than 1 MiB" : problem;
+    if (length == MAX_BYTES)
+        return "larger than " VT_SPELLED(VT_LIMIT_RULES_MIB) " MiB";
+    if (count_lines(text) > VT_LIMIT_RULES_LINES)
+        return "more than " VT_SPELLED(VT_LIMIT_RULES_LINES) " lines";
+    return problem;
 }
 
 bool vt_rules_load(struct vt_rules *rules, const char *path, struct vt_rules_error *error)

@@ -51,7 +51,8 @@ bool vt_stacks_reach(const struct vt_stacks *stacks, const struct vt_rule *rule)
 {
     for (size_t id = 1; id < stacks->frames.capacity; id++) {
         const struct vt_frame *frame = vt_stacks_frame(stacks, id);
-        if (vt_rule_matches_frame(rule, frame->python, frame->place, frame->name))
+        if ((*frame->place || *frame->name) &&
+            vt_rule_matches_frame(rule, frame->python, frame->place, frame->name))
             return true;
     }
     return false;

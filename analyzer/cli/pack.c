@@ -113,8 +113,8 @@ static int run(const char *const *values, char **paths, int count)
         return cli_error("a bundle's name must end in .zip, unlike %s", printable(values[OUTPUT]));
     char *end = "";
     double most_mb = values[MAX_MB] ? strtod(values[MAX_MB], &end) : GITHUB_MB;
-    if (*end || !(most_mb > 0 && most_mb <= BUNDLE_MAX_MIB))
-        return cli_error("--max-mb takes a number above 0 and up to %d", BUNDLE_MAX_MIB);
+    if (*end || !(most_mb > 0 && most_mb <= VT_LIMIT_BUNDLE_MIB))
+        return cli_error("--max-mb takes a number above 0 and up to %d", VT_LIMIT_BUNDLE_MIB);
     size_t attempt;
     if (!cli_attempt(values[ATTEMPT], &attempt))
         return EXIT_TROUBLE;

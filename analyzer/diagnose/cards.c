@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/diagnose/case.h"
+#include "common/input_limits.h"
 
 /* Less than this in nobody's name is the driver's own overhead, not a hidden neighbour. */
 #define UNLISTED_NOISE (64 * (int64_t)VT_MIB)
@@ -127,7 +128,7 @@ static int64_t name_neighbours(const struct case_file *file, const struct member
     card->neighbours.count = 0;
     LIST_EACH (sampler->occupants, occupant) {
         if (!is_traced(file, card, occupant->pid)) {
-            *LIST_ADD(card->neighbours) = *occupant;
+            *LIST_ADD_WITHIN(card->neighbours, VT_LIMIT_SAMPLE_OCCUPANTS) = *occupant;
             bytes += occupant->bytes;
         }
     }

@@ -6,6 +6,7 @@
 #include "analyzer/progress.h"
 #include "analyzer/rules.h"
 #include "analyzer/words.h"
+#include "common/input_limits.h"
 
 /* A program whose stacks never say that it serves counts as started after this long. */
 #define LONGEST_START_S 900
@@ -29,9 +30,13 @@ static const char *reading_trouble(const struct process *process)
     return NULL;
 }
 
-static void read_members(struct case_file *file, const struct attempt *attempt,
-                         const struct vt_rules *rules, struct report *report)
+/* A verdict without a process that is past a limit could be wrong, so that is an error. */
+static const char *read_members(struct case_file *file, const struct attempt *attempt,
+                                const struct vt_rules *rules, struct report *report)
 {
+    if (attempt->traces.count > VT_LIMIT_ATTEMPT_PROCESSES)
+        return arena_format("%s: the attempt has more than %d processes; name fewer traces",
+                            report->run, VT_LIMIT_ATTEMPT_PROCESSES);
     LIST_EACH (attempt->traces, trace) {
         struct member *member = arena_alloc(sizeof *member);
         const char *problem = process_open(&member->process, trace, rules);
@@ -41,9 +46,18 @@ static void read_members(struct case_file *file, const struct attempt *attempt,
             *LIST_ADD(file->members) = member;
             problem = reading_trouble(&member->process);
         }
+        if (member->process.budget.excess)
+            return printable(arena_format("%s: %s", trace->path, member->process.budget.excess));
         if (problem)
             *LIST_ADD(report->warnings) = printable(arena_format("%s: %s", trace->path, problem));
     }
+    return file->members.count ? NULL : report->warnings.items[0];
+}
+
+static void close_members(struct case_file *file)
+{
+    LIST_EACH (file->members, member)
+        process_close(&(*member)->process);
 }
 
 static void report_history(const struct member *member, struct report_process *out)
@@ -119,7 +133,7 @@ static void report_verdict(const struct case_file *file, struct report *report)
     verdict->phase = incident->tags.phase;
     verdict->function = incident->function;
     verdict->segment = incident->segment;
-    verdict->exception = incident->exception;
+    verdict->exception = incident->exception ? printable(incident->exception) : NULL;
     verdict->message = incident->message;
     verdict->in_allocator = incident->tags.allocator;
     verdict->driver_agreed = incident->failure.flags & VT_FINAL && !incident->segment;
@@ -158,9 +172,12 @@ static const char *diagnose_attempt(const struct discovery *found, size_t number
     };
     struct case_file file = {0};
     progress_begin(attempt_bytes(attempt) * (depth == DEPTH_VERDICT ? 2 : 3));
-    read_members(&file, attempt, rules, report);
-    if (!file.members.count)
-        return report->warnings.items[0];
+    const char *problem = read_members(&file, attempt, rules, report);
+    if (problem) {
+        progress_end();
+        close_members(&file);
+        return problem;
+    }
     LIST_EACH (found->warnings, warning)
         *LIST_ADD(report->warnings) = *warning;
 
@@ -181,8 +198,7 @@ static const char *diagnose_attempt(const struct discovery *found, size_t number
     case_report_settings(&file, report);
     case_report_limits(&file, report);
     *starting = is_starting(&file, attempt);
-    LIST_EACH (file.members, member)
-        process_close(&(*member)->process);
+    close_members(&file);
     return NULL;
 }
 

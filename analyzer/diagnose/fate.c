@@ -45,8 +45,7 @@ static void on_failure(struct fate *fate, const struct process *process,
     if (failure->flags & VT_FINAL && !fate->memory.went_on &&
         !(fate->memory.failure.flags & VT_FINAL))
         incident.segment = fate->memory.failure.size;
-    bool same_function = fate->memory.function && strcmp(fate->memory.function, event->text) == 0;
-    incident.function = same_function ? fate->memory.function : printable(event->text);
+    incident.function = process->text;
     fate->recent[fate->failures++ % RECENT_FAILURES] = incident;
     /* What fails while the program is reporting an earlier failure does not hide that one. */
     if (!fate->memory.exception || fate->memory.went_on)
@@ -109,7 +108,7 @@ static void on_exception(struct fate *fate, const struct process *process,
         /* An error that the rules know is fatal even if a worker only logs it. */
         if ((uncaught || (rule && rule->says)) && (!fate->error.outcome || fate->error.went_on)) {
             fate->error = raised;
-            fate->error.exception = printable(type);
+            fate->error.exception = type;
             fate->error.says = rule ? rule->says : NULL;
             fate->error.uncaught = uncaught;
         }
@@ -118,8 +117,8 @@ static void on_exception(struct fate *fate, const struct process *process,
     if (origin)
         raised = *origin;
     if (!raised.exception) {
-        raised.exception = printable(type);
-        raised.message = *event->text ? printable(event->text) : NULL;
+        raised.exception = type;
+        raised.message = *event->text ? process->text : NULL;
     }
     raised.uncaught |= uncaught;
     raised.went_on = false;

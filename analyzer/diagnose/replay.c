@@ -3,7 +3,7 @@
  * The processes are replayed together, in time order, because a sample of a card only makes sense
  * against what all of them held at that instant. */
 #include "analyzer/diagnose/case.h"
-#include "analyzer/words.h"
+#include "common/input_limits.h"
 
 static struct moment own_moment(const struct member *member)
 {
@@ -47,11 +47,11 @@ static bool has_arrived(const struct member *member)
 void case_follow_samples(struct case_file *file, struct member *member,
                          const struct vt_event *event)
 {
-    if (event->kind == VT_OCCUPANT) {
-        *LIST_ADD(member->occupants) = (struct report_neighbour){
+    if (event->kind == VT_OCCUPANT && member->occupants.count < VT_LIMIT_SAMPLE_OCCUPANTS) {
+        *LIST_ADD_WITHIN(member->occupants, VT_LIMIT_SAMPLE_OCCUPANTS) = (struct report_neighbour){
             .pid = (uint32_t)event->occupant.pid,
             .bytes = (int64_t)(event->occupant.bytes & SIZE_MASK),
-            .name = *event->text ? printable(event->text) : NULL,
+            .name = *event->text ? member->process.text : NULL,
         };
     } else if (event->kind == VT_SAMPLE) {
         case_take_sample(file, member, &event->sample);

@@ -5,6 +5,7 @@
 #include <iconv.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <zlib.h>
 
 #define LONGEST_LINE 65536 /* a longer one comes in pieces */
@@ -17,7 +18,9 @@ struct log_input {
     char text[2 * LONGEST_LINE]; /* after opening, the start of the file */
     size_t at, length;
     bool after_return;
-    const char *problem; /* why the end could not be read */
+    uint64_t bytes, lines, line_bytes; /* so far */
+    const char *problem;               /* why the end could not be read */
+    bool refused;                      /* it is no log, or is past a limit */
 };
 
 /* "-" is standard input. False, with errno set, if it cannot be opened. */

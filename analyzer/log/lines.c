@@ -36,8 +36,9 @@ struct log_lines *log_lines_open(const char *path)
     return lines;
 }
 
-const char *log_lines_close(struct log_lines *lines)
+const char *log_lines_close(struct log_lines *lines, bool *refused)
 {
+    *refused = lines->input.refused;
     const char *problem = lines->input.problem;
     input_close(&lines->input);
     free(lines);

@@ -23,7 +23,8 @@ struct log_lines;
 /* `path` may be "-", gzip or UTF-16. Returns NULL, with errno set, if it cannot be opened. */
 struct log_lines *log_lines_open(const char *path);
 bool log_lines_next(struct log_lines *lines, struct log_line *line);
-/* Returns NULL, or why the end of the file could not be read. */
-const char *log_lines_close(struct log_lines *lines);
+/* Returns NULL, or why the end of the file could not be read. If that is a limit, the file is
+ * `refused`: it has a readable end, so what came before would mislead. */
+const char *log_lines_close(struct log_lines *lines, bool *refused);
 
 #endif

@@ -183,7 +183,11 @@ const char *log_scan(const struct strings *paths, size_t wanted, const struct vt
         for (struct log_line line; log_lines_next(lines, &line); scan->lines++)
             if (line.length)
                 read_line(scanner, &line);
-        const char *problem = log_lines_close(lines);
+        bool refused;
+        const char *problem = log_lines_close(lines, &refused);
+        if (refused)
+            return printable(
+                arena_format("%s: %s", strcmp(*path, "-") ? *path : "standard input", problem));
         if (problem)
             *LIST_ADD(scan->warnings) =
                 printable(arena_format("%s: %s; this is the readable part", *path, problem));

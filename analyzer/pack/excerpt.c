@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "analyzer/log/lines.h"
@@ -11,6 +12,7 @@
 /* Beyond this the middle goes: a server may log the same traceback for hours. */
 #define MAX_LINES 4000
 #define MAX_LENGTH 2000
+#define MAX_SPEAKERS 65536 /* then they are forgotten */
 
 /* clang-format off */
 static struct regex start_up = {.pattern = "^("
@@ -135,6 +137,8 @@ static void keep_traceback(const struct vt_rules *rules, struct speaker *speaker
 /* Leaves `kept->text` NULL if nothing of the line is to be kept. */
 static void choose(struct reading *reading, const struct log_line *line, struct excerpt_line *kept)
 {
+    if (reading->speakers.count == MAX_SPEAKERS)
+        vt_map_clear(&reading->speakers);
     struct speaker *speaker = vt_map_insert(&reading->speakers, line->speaker | 1);
     if (!speaker)
         out_of_memory();
@@ -156,14 +160,39 @@ static void choose(struct reading *reading, const struct log_line *line, struct 
     }
 }
 
+static void free_lines(struct excerpt_line *lines, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free((char *)lines[i].lead);
+        free((char *)lines[i].text);
+    }
+}
+
 static void add_line(struct excerpt *excerpt, struct excerpt_line line)
 {
     if (excerpt->lines.count == MAX_LINES) {
         struct excerpt_line *middle = excerpt->lines.items + MAX_LINES / 4;
+        free_lines(middle, MAX_LINES / 4);
         memmove(middle, middle + MAX_LINES / 4, MAX_LINES / 2 * sizeof *middle);
         excerpt->lines.count -= MAX_LINES / 4;
     }
-    *LIST_ADD(excerpt->lines) = line;
+    *LIST_ADD_WITHIN(excerpt->lines, MAX_LINES) = line;
+}
+
+/* What is kept is malloc's, and the rest is freed: the log may be far larger than memory. */
+static bool copy_chosen(struct reading *reading, const struct log_line *line,
+                        struct excerpt_line *kept)
+{
+    const void *mark = arena_mark();
+    choose(reading, line, kept);
+    bool keeps = kept->text && strlen(kept->text) + strlen(kept->lead) <= 2 * MAX_LENGTH;
+    if (keeps && line->pid)
+        kept->lead = arena_format("(%s pid=%" PRId64 ") %s", line->title, line->pid, kept->lead);
+    if (keeps &&
+        (!(kept->lead = strdup(kept->lead)) || !(kept->text = strdup(printable(kept->text)))))
+        out_of_memory();
+    arena_rewind(mark);
+    return keeps;
 }
 
 const char *excerpt_read(struct excerpt *excerpt, const char *path, struct redactor *redactor)
@@ -176,17 +205,19 @@ const char *excerpt_read(struct excerpt *excerpt, const char *path, struct redac
     for (struct log_line line; log_lines_next(lines, &line);) {
         excerpt->lines_read = before + line.number;
         struct excerpt_line kept = {.number = excerpt->lines_read, .lead = ""};
-        choose(&reading, &line, &kept);
-        if (!kept.text || strlen(kept.text) > 2 * MAX_LENGTH)
+        if (!copy_chosen(&reading, &line, &kept))
             continue;
-        if (line.pid)
-            kept.lead = arena_format("(%s pid=%" PRId64 ") %s", line.title, line.pid, kept.lead);
-        kept.text = printable(kept.text);
         redactor_learn(redactor, kept.text);
         add_line(excerpt, kept);
     }
     vt_map_clear(&reading.speakers);
-    return log_lines_close(lines);
+    return log_lines_close(lines, &(bool){false});
+}
+
+void excerpt_free(struct excerpt *excerpt)
+{
+    free_lines(excerpt->lines.items, excerpt->lines.count);
+    excerpt->lines.count = 0;
 }
 
 void excerpt_write(const struct excerpt *excerpt, struct redactor *redactor, FILE *out)

@@ -22,5 +22,6 @@ struct excerpt {
 /* Adds a log's lines, and shows them to the redactor. Returns NULL, or why it cannot be read. */
 const char *excerpt_read(struct excerpt *excerpt, const char *path, struct redactor *redactor);
 void excerpt_write(const struct excerpt *excerpt, struct redactor *redactor, FILE *out);
+void excerpt_free(struct excerpt *excerpt);
 
 #endif

@@ -60,7 +60,7 @@ static bool add_traces(struct pack *pack, size_t stretch, struct bundle *bundle)
         room -= writer_sealed_bytes(&writer);
         unzipped += writer.bytes;
     }
-    return unzipped <= BUNDLE_MAX_MIB * VT_MIB && !bundle_check_expansion(bundle);
+    return unzipped <= VT_LIMIT_BUNDLE_MIB * VT_MIB && !bundle_check_expansion(bundle);
 }
 
 static FILE *open_member(struct archive *archive, const char *name)
@@ -112,9 +112,9 @@ static const char *add_reports(struct pack *pack, const struct bundle *bundle)
 
 const char *pack_make(struct pack *pack)
 {
-    if (pack->attempt->traces.count > BUNDLE_MAX_MEMBERS - MEMBERS_BESIDE_TRACES)
+    if (pack->attempt->traces.count > VT_LIMIT_BUNDLE_MEMBERS - MEMBERS_BESIDE_TRACES)
         return arena_format("a bundle holds at most %d traces; name fewer",
-                            BUNDLE_MAX_MEMBERS - MEMBERS_BESIDE_TRACES);
+                            VT_LIMIT_BUNDLE_MEMBERS - MEMBERS_BESIDE_TRACES);
     pack_learn_identities(pack);
     const char *problem;
     LIST_EACH (pack->logs, log)
@@ -129,6 +129,9 @@ const char *pack_make(struct pack *pack)
             continue;
         if ((problem = add_reports(pack, &bundle)) || (problem = archive_zip(&pack->archive)))
             return problem;
+        if (pack->redactor.is_full)
+            return arena_format("the run has more than %d names, addresses and secrets to replace",
+                                VT_LIMIT_REDACTED_NAMES);
         if (pack->archive.zip_bytes <= pack->most_bytes)
             return NULL;
     }
@@ -142,5 +145,6 @@ void pack_free(struct pack *pack)
     LIST_EACH (pack->originals, original)
         process_close(&(*original)->process);
     archive_clear(&pack->archive);
+    excerpt_free(&pack->excerpt);
     redactor_finish(&pack->redactor);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/pack/redactor.h"
+#include "common/input_limits.h"
 
 #define LIBRARIES "site-packages|dist-packages|python3.*|models--*"
 #define SYSTEM "/usr/lib/*|/usr/lib64/*|/usr/bin/*|/usr/local/cuda*|/lib/*|/lib64/*|/bin/*|/dev/*"
@@ -19,6 +20,17 @@ static bool is_package_name(const char *name)
     return !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")];
 }
 
+static const char *joined(const struct strings *parts)
+{
+    size_t length = 0;
+    LIST_EACH (*parts, part)
+        length += strlen(*part);
+    char *whole = arena_alloc(length + 1), *end = whole;
+    LIST_EACH (*parts, part)
+        end = stpcpy(end, *part);
+    return whole;
+}
+
 const char *withhold_directories(struct redactor *redactor, const char *path)
 {
     if (vt_glob(SYSTEM, path) && !vt_glob("/dev/shm/*|*/../*", path))
@@ -27,7 +39,9 @@ const char *withhold_directories(struct redactor *redactor, const char *path)
     bool is_checkout = vt_glob("*.py|*.so", path) && !strstr(path, "-packages/");
     bool in_library = false, in_package = false, withholding = false;
     char *copy = arena_format("%s", path), *rest = copy;
-    const char *kept = "", *parent = "", *withheld = NULL;
+    const char *parent = "";
+    int withheld = 0; /* the length of the path up to the last directory that is */
+    struct strings kept = {0};
     for (const char *name; (name = strsep(&rest, "/")); parent = name) {
         bool is_last = !rest || !*rest;
         const char *shown = name, *slash = rest ? "/" : "";
@@ -42,11 +56,11 @@ const char *withhold_directories(struct redactor *redactor, const char *path)
         bool keep =
             is_last || in_library || in_package || shown != name || vt_glob("|.|..|...", name);
         if (keep || !withholding)
-            kept = arena_format("%s%s%s", kept, keep ? shown : WITHHELD, slash);
+            *LIST_ADD(kept) = arena_format("%s%s", keep ? shown : WITHHELD, slash);
         if ((withholding = !keep))
-            withheld = arena_format("%.*s", (int)(rest - copy), path);
+            withheld = (int)(rest - copy);
     }
-    if (withheld)
-        strings_add_once(&redactor->directories, withheld);
-    return kept;
+    if (withheld && redactor->directories.count < VT_LIMIT_REDACTED_NAMES)
+        strings_add_once(&redactor->directories, arena_format("%.*s", withheld, path));
+    return joined(&kept);
 }

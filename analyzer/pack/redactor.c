@@ -7,6 +7,8 @@
 #include <string.h>
 
 #include "analyzer/log/regex.h"
+#include "common/input_limits.h"
+#include "vramtrace/format.h"
 
 #define SHORTEST_NAME 3
 #define SHORTEST_SECRET 8
@@ -86,6 +88,8 @@ static struct replacement *find_or_add(struct redactor *redactor, enum private_k
         if (known->kind == kind && strncmp(known->original, original, length) == 0)
             return known;
     }
+    if ((redactor->is_full |= redactor->replacements.count >= VT_LIMIT_REDACTED_NAMES))
+        return redactor->replacements.items;
     struct replacement *added = LIST_ADD(redactor->replacements);
     *added = (struct replacement){
         .kind = kind,
@@ -99,7 +103,7 @@ static struct replacement *find_or_add(struct redactor *redactor, enum private_k
 
 void redactor_learn_name(struct redactor *redactor, enum private_kind kind, const char *name)
 {
-    if (!*name || (kind == PRIVATE_SECRET && strlen(name) < SHORTEST_SECRET))
+    if (!*name || redactor->is_full || (kind == PRIVATE_SECRET && strlen(name) < SHORTEST_SECRET))
         return;
     struct replacement known = *find_or_add(redactor, kind, name);
     if (kind == PRIVATE_HOST && *name != '.' && strchr(name, '.')) {
@@ -112,8 +116,11 @@ void redactor_learn_name(struct redactor *redactor, enum private_kind kind, cons
 static void learn_matches(struct redactor *redactor, struct regex *regex, enum private_kind kind,
                           const char *text)
 {
-    for (size_t from = 0; regex_find(regex, text, strlen(text), from); from = regex_end(regex))
-        redactor_learn_name(redactor, kind, span_text(regex_group(regex, text, 1)));
+    for (size_t from = 0; regex_find(regex, text, strlen(text), from); from = regex_end(regex)) {
+        char name[2 * VT_MAX_TEXT + 1]; /* as long as the longest line that is kept of a log */
+        SPAN_COPY(name, regex_group(regex, text, 1));
+        redactor_learn_name(redactor, kind, name);
+    }
 }
 
 void redactor_learn(struct redactor *redactor, const char *text)

@@ -28,6 +28,7 @@ struct replacement {
 struct redactor {
     const struct vt_rules *rules;
     LIST(struct replacement) replacements;
+    bool is_full; /* there were too many names, so its results are not to be used */
     size_t aliases[PRIVATE_KINDS];
     const char *hardware_and_model; /* a host may be named after either */
     struct strings directories;     /* that were withheld */

@@ -5,26 +5,19 @@
 
 #include "analyzer/pack/thinner.h"
 
-/* Every checkpoint repeats the facts. */
-static void add_fact_once(struct original *original, const struct vt_event *fact)
-{
-    LIST_EACH (original->facts, known)
-        if (memcmp(&known->fact, &fact->fact, sizeof fact->fact) == 0 &&
-            strcmp(known->text, fact->text) == 0)
-            return;
-    *LIST_ADD(original->facts) =
-        (struct vt_event){VT_FACT, .fact = fact->fact, .text = arena_format("%s", fact->text)};
-}
-
 void original_study(struct original *original, struct redactor *redactor)
 {
-    for (struct vt_event event; process_next_record(&original->process, &event);) {
-        if (!event.text)
-            continue;
-        if (*event.text)
+    struct process *process = &original->process;
+    size_t texts = 0;
+    for (struct vt_event event; process_next_record(process, &event);) {
+        /* Every checkpoint repeats the facts, and every sample its occupants. */
+        bool is_new = texts != process->budget.texts.count;
+        texts = process->budget.texts.count;
+        if (event.text && *event.text && (is_new || event.kind == VT_STRING))
             redactor_learn(redactor, event.text);
-        if (event.kind == VT_FACT)
-            add_fact_once(original, &event);
+        if (event.kind == VT_FACT && is_new)
+            *LIST_ADD(original->facts) = (struct vt_event){VT_FACT, .fact = event.fact,
+                                                           .text = arena_format("%s", event.text)};
     }
 }
 

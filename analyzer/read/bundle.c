@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zip.h>
@@ -11,10 +12,8 @@
 #include "common/places.h"
 #include "common/vocabulary.h"
 
-#define MAX_BYTES (BUNDLE_MAX_MIB * VT_MIB)
-#define MAX_RECORD_MIB 512
+#define MAX_BYTES (VT_LIMIT_BUNDLE_MIB * VT_MIB)
 /* An entry is about 64 bytes that a replay has to remember. */
-#define MAX_ENTRIES 4000000
 #define ENTRY_BYTES 64
 
 static bool is_regular(const char *path, struct stat *status)
@@ -28,18 +27,10 @@ bool is_bundle(const char *path)
     char start[4] = "";
     int fd = is_regular(path, &status) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
-        return false;
+        return vt_glob("*.zip", path);
     bool signed_as_zip = read(fd, start, sizeof start) > 0 && memcmp(start, "PK\3\4", 4) == 0;
     close(fd);
     return signed_as_zip || vt_glob("*.zip", path);
-}
-
-/* What stays with the reader after a record has gone by. */
-static uint64_t entries_left_by(const struct vt_event *event)
-{
-    bool kept = event->kind == VT_STRING || event->kind == VT_FACT || event->kind == VT_OCCUPANT ||
-                event->kind == VT_FAILURE || event->kind == VT_EXCEPTION;
-    return kept ? 1 + strlen(event->text) / ENTRY_BYTES : 0;
 }
 
 static uint64_t count_entries(const struct trace *trace, uint64_t enough)
@@ -50,12 +41,11 @@ static uint64_t count_entries(const struct trace *trace, uint64_t enough)
         return 0;
     const struct vt_stacks *stacks = &process.stacks;
     const struct vt_ledger *ledger = &process.ledger;
-    uint64_t left = 0, most = 0;
+    uint64_t most = 0;
     for (struct vt_event event; most <= enough && process_next_record(&process, &event);) {
-        left += entries_left_by(&event);
-        uint64_t now = left + stacks->strings.capacity + stacks->frames.capacity +
-                       stacks->nodes.capacity + stacks->sites.capacity + ledger->blocks.count +
-                       ledger->mappings.count + ledger->tensors.count;
+        uint64_t now = process.budget.text_bytes / ENTRY_BYTES + stacks->strings.capacity +
+                       stacks->frames.capacity + stacks->nodes.capacity + stacks->sites.capacity +
+                       ledger->blocks.count + ledger->mappings.count + ledger->tensors.count;
         most = now > most ? now : most;
     }
     process_close(&process);
@@ -66,13 +56,15 @@ const char *bundle_check_expansion(const struct bundle *bundle)
 {
     uint64_t bytes = 0, entries = 0;
     LIST_EACH (bundle->traces, trace)
-        if ((bytes += cursor_measure(trace, MAX_RECORD_MIB * VT_MIB - bytes)) >
-            MAX_RECORD_MIB * VT_MIB)
-            return arena_format("its traces expand to more than %d MiB of records", MAX_RECORD_MIB);
+        if ((bytes += cursor_measure(trace, VT_LIMIT_BUNDLE_RECORDS_MIB * VT_MIB - bytes)) >
+            VT_LIMIT_BUNDLE_RECORDS_MIB * VT_MIB)
+            return arena_format("its traces expand to more than %d MiB of records",
+                                VT_LIMIT_BUNDLE_RECORDS_MIB);
     LIST_EACH (bundle->traces, trace)
-        if ((entries += count_entries(trace, MAX_ENTRIES - entries)) > MAX_ENTRIES)
+        if ((entries += count_entries(trace, VT_LIMIT_BUNDLE_ENTRIES - entries)) >
+            VT_LIMIT_BUNDLE_ENTRIES)
             return arena_format("its traces hold more than %d allocations, frames and facts",
-                                MAX_ENTRIES);
+                                VT_LIMIT_BUNDLE_ENTRIES);
     return NULL;
 }
 
@@ -92,15 +84,14 @@ static const char *read_member(zip_t *zip, const zip_stat_t *member, uint8_t *co
 static const char *read_traces(struct bundle *bundle, zip_t *zip, const char *path)
 {
     zip_int64_t count = zip_get_num_entries(zip, 0);
-    if (count > BUNDLE_MAX_MEMBERS)
-        return arena_format("the bundle has more than %d members", BUNDLE_MAX_MEMBERS);
     uint64_t room = MAX_BYTES;
     for (zip_int64_t i = 0; i < count; i++) {
         zip_stat_t member;
         if (zip_stat_index(zip, (zip_uint64_t)i, 0, &member) != 0 || !vt_is_trace_name(member.name))
             continue;
         if (member.size > room)
-            return arena_format("the bundle's traces unzip to more than %d MiB", BUNDLE_MAX_MIB);
+            return arena_format("the bundle's traces unzip to more than %d MiB",
+                                VT_LIMIT_BUNDLE_MIB);
         room -= member.size;
         uint8_t *contents = arena_alloc(member.size + 1);
         struct trace *trace = LIST_ADD(bundle->traces);
@@ -114,12 +105,36 @@ static const char *read_traces(struct bundle *bundle, zip_t *zip, const char *pa
                                 : "this zip holds no trace, so it is not a vramtrace bundle";
 }
 
+/* libzip loads the whole directory before it tells how long that is, so its entries are counted
+ * here, by their signature. */
+static bool has_too_many_members(const char *path, size_t bytes)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    char *start = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE, fd, 0);
+    close(fd);
+    if (start == MAP_FAILED)
+        return false;
+    size_t members = 0;
+    for (char *at = start; members <= VT_LIMIT_BUNDLE_MEMBERS &&
+                           (at = memmem(at, bytes - (size_t)(at - start), "PK\1\2", 4));
+         at++)
+        members++;
+    munmap(start, bytes);
+    return members > VT_LIMIT_BUNDLE_MEMBERS;
+}
+
 const char *bundle_open(struct bundle *bundle, const char *path)
 {
     *bundle = (struct bundle){0};
     struct stat status;
-    if (is_regular(path, &status) && (uint64_t)status.st_size > MAX_BYTES)
-        return arena_format("the bundle is larger than %d MiB", BUNDLE_MAX_MIB);
+    if (!is_regular(path, &status))
+        return "not a regular file";
+    if ((uint64_t)status.st_size > MAX_BYTES)
+        return arena_format("the bundle is larger than %d MiB", VT_LIMIT_BUNDLE_MIB);
+    if (has_too_many_members(path, (size_t)status.st_size))
+        return arena_format("the bundle has more than %d members", VT_LIMIT_BUNDLE_MEMBERS);
     int error;
     zip_t *zip = zip_open(path, ZIP_RDONLY, &error);
     if (!zip)

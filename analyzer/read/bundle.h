@@ -1,13 +1,11 @@
 /* The traces in a zip, which may be a stranger's. They are read into memory, never extracted, and
- * nothing else in it is looked at. docs/sharing.md states the limits. */
+ * nothing else in it is looked at. */
 #ifndef VT_BUNDLE_H
 #define VT_BUNDLE_H
 
 #include "analyzer/memory.h"
 #include "analyzer/read/trace.h"
-
-#define BUNDLE_MAX_MEMBERS 512
-#define BUNDLE_MAX_MIB 256
+#include "common/input_limits.h"
 
 struct bundle {
     LIST(struct trace) traces;

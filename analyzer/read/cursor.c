@@ -231,6 +231,23 @@ bool cursor_next(struct cursor *cursor, struct vt_event *event)
     return false;
 }
 
+bool cursor_may_exceed(const struct cursor *cursor, uint64_t bytes)
+{
+    uint64_t frames = 0, most = bytes / (cursor->trace->header.tail_bytes + UINT64_C(1));
+    if (cursor->trace->tail_sequence <= most / VT_MAX_SLOTS)
+        return false;
+    for (uint32_t i = 0; i < cursor->chunk_count; i++) {
+        const struct chunk *chunk = &cursor->chunks[i];
+        struct vt_frame_header frame;
+        for (uint64_t offset = chunk->offset, sequence = chunk->first_sequence;
+             frames <= most && read_frame_header(cursor, offset, &frame) &&
+             frame.chunk == chunk->number && frame.sequence == sequence++;
+             offset += sizeof frame + frame.bytes)
+            frames++;
+    }
+    return frames > most;
+}
+
 uint64_t cursor_measure(const struct trace *trace, uint64_t enough)
 {
     struct cursor cursor;

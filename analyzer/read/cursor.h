@@ -40,6 +40,8 @@ void cursor_resume(struct cursor *cursor);
 void cursor_reject(struct cursor *cursor);
 void cursor_close(struct cursor *cursor);
 
+/* For a cursor that has just been opened: whether its frames, if full, hold more than `bytes`. */
+bool cursor_may_exceed(const struct cursor *cursor, uint64_t bytes);
 /* The size of a loaded trace's records once decompressed. Stops counting beyond `enough`. */
 uint64_t cursor_measure(const struct trace *trace, uint64_t enough);
 

@@ -8,6 +8,7 @@
 
 #include "analyzer/read/bundle.h"
 #include "analyzer/words.h"
+#include "common/input_limits.h"
 #include "common/places.h"
 
 /* A rank reaches the GPU within this long of another's end, or is killed before it does. */
@@ -21,6 +22,7 @@ struct found_trace {
 struct search {
     struct discovery *found;
     LIST(struct found_trace) traces;
+    size_t files; /* named like traces, in folders */
 };
 
 static bool is_same_process(const struct trace *a, const struct trace *b)
@@ -77,9 +79,11 @@ static int add_run(struct search *search, const char *folder, const char *family
         const char *name = entries[i]->d_name, *problem;
         const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
         const char *path = arena_format("%s%s%s", folder, slash, name);
-        if (vt_is_trace_name(name) && (problem = add_trace(search, path, folder, family)))
+        bool is_trace = vt_is_trace_name(name);
+        if (is_trace && ++search->files <= VT_LIMIT_TRACES &&
+            (problem = add_trace(search, path, folder, family)))
             strings_add_once(&search->found->warnings, problem);
-        else if (!vt_is_trace_name(name) && *name != '.' && others)
+        else if (!is_trace && *name != '.' && others)
             *LIST_ADD(*others) = path;
         free(entries[i]);
     }
@@ -187,6 +191,9 @@ const char *discover(struct discovery *found, const char *const *paths, size_t c
         if (problem)
             return problem;
     }
+    if (search.files > VT_LIMIT_TRACES)
+        return printable(arena_format("%s holds more than %d traces; name one run's folder", where,
+                                      VT_LIMIT_TRACES));
     if (!search.traces.count && found->warnings.count)
         return found->warnings.items[0];
     if ((found->is_empty = !search.traces.count))

@@ -1,9 +1,12 @@
 #include "analyzer/read/process.h"
 
+#include <errno.h>
+
 #include "analyzer/read/symbols.h"
-#include "analyzer/words.h"
+#include "common/input_limits.h"
 
 #define MAX_LISTED_FACTS 64
+#define EVENTS_BETWEEN_CHECKS 256
 
 const char *process_open(struct process *process, const struct trace *trace,
                          const struct vt_rules *rules)
@@ -11,10 +14,16 @@ const char *process_open(struct process *process, const struct trace *trace,
     *process = (struct process){.trace = *trace, .stacks = {.rules = rules}};
     process->stacks.namer = trace->header.flags & VT_HEADER_PACKED ? NULL : symbols_name;
     vt_ledger_init(&process->ledger, &process->stacks);
+    budget_init(&process->budget);
     const char *problem = trace_load(&process->trace);
-    if (!problem)
-        process_rewind(process);
-    return problem;
+    if (problem)
+        return problem;
+    process_rewind(process);
+    if (cursor_may_exceed(&process->cursor, VT_LIMIT_TRACE_RECORDS_GIB * VT_GIB))
+        process->budget.excess = "the trace expands to more than " VT_SPELLED(
+            VT_LIMIT_TRACE_RECORDS_GIB) " GiB of records";
+    process->cursor.finished = process->budget.excess != NULL;
+    return NULL;
 }
 
 void process_rewind(struct process *process)
@@ -24,7 +33,7 @@ void process_rewind(struct process *process)
     vt_ledger_clear(&process->ledger);
     process->host = (struct vt_host){0};
     process->past.reached = 0;
-    process->position = process->thread = 0;
+    process->position = process->thread = process->budget.gaps = 0;
     process->time_us = process->trace.header.start_us;
     process->in_checkpoint = process->restoring = false;
 }
@@ -44,6 +53,7 @@ void process_close(struct process *process)
     cursor_close(&process->cursor);
     vt_ledger_clear(&process->ledger);
     vt_stacks_free(&process->stacks);
+    budget_free(&process->budget);
 }
 
 static void add_fact(struct strings *list, const char *text)
@@ -54,10 +64,10 @@ static void add_fact(struct strings *list, const char *text)
 
 static void take_fact(struct process *process, const struct vt_event *event)
 {
+    const char *text = budget_keep_text(&process->budget, event);
     if (event->fact.device >= VT_MAX_DEVICES)
         return;
     struct device_facts *device = &process->devices[event->fact.device];
-    const char *text = printable(event->text);
     switch (event->fact.kind) {
     case VT_FACT_COMMAND:
         process->command = text;
@@ -117,10 +127,18 @@ static enum verdict take(struct process *process, const struct vt_event *event)
     case VT_FRAME:
     case VT_NODE:
     case VT_SITE:
-        return vt_stacks_define(&process->stacks, event) ? ABSORBED : NONSENSE;
+        return budget_admit_definition(&process->budget, &process->stacks, event) &&
+                       vt_stacks_define(&process->stacks, event)
+                   ? ABSORBED
+                   : NONSENSE;
     case VT_FACT:
         take_fact(process, event);
         return ABSORBED;
+    case VT_FAILURE:
+    case VT_EXCEPTION:
+    case VT_OCCUPANT:
+        process->text = budget_keep_text(&process->budget, event);
+        break;
     case VT_THREAD:
         process->thread = event->id;
         return ABSORBED;
@@ -135,6 +153,8 @@ static enum verdict take(struct process *process, const struct vt_event *event)
         process->in_checkpoint = true;
         process->restoring = process->cursor.after_gap || event->checkpoint.after_gap;
         process->cursor.after_gap = false;
+        if (process->restoring)
+            budget_note_gap(&process->budget);
         break;
     case VT_TENSOR_FREE: {
         const struct vt_tensor *freed =
@@ -162,8 +182,14 @@ bool process_next_record(struct process *process, struct vt_event *event)
     while (cursor_next(&process->cursor, event)) {
         enum verdict verdict = take(process, event);
         process->position += verdict == RETURNED;
+        if (verdict != RETURNED || process->position % EVENTS_BETWEEN_CHECKS == 0) {
+            budget_check_ledger(&process->budget, &process->ledger);
+            process->cursor.finished |= process->budget.excess != NULL;
+        }
         if (verdict != NONSENSE)
             return true;
+        if (errno == ENOMEM) /* the ledger could not grow, and the record is not to blame */
+            out_of_memory();
         cursor_reject(&process->cursor);
     }
     return false;

@@ -3,6 +3,7 @@
 #define VT_ANALYZER_PROCESS_H
 
 #include "analyzer/memory.h"
+#include "analyzer/read/budget.h"
 #include "analyzer/read/cursor.h"
 #include "analyzer/read/past.h"
 #include "analyzer/read/surveys.h"
@@ -18,6 +19,7 @@ struct process {
     struct trace trace;
 
     /* These only accumulate, and survive a rewind. */
+    struct budget budget; /* past a limit, reading stops */
     struct vt_stacks stacks;
     const char *command, *title, *python;
     uint64_t title_position;
@@ -36,6 +38,7 @@ struct process {
     uint64_t time_us;  /* Unix time */
     uint64_t thread;
     uint64_t freed_site; /* after VT_TENSOR_FREE: where that tensor came from */
+    const char *text; /* after a failure, an exception or an occupant: its text, made printable */
     bool in_checkpoint, restoring;
 };
 

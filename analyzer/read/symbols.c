@@ -11,6 +11,8 @@
 
 #include "analyzer/memory.h"
 
+#define MAX_MODULES 1024 /* the frames of any more stay nameless */
+
 struct function {
     uint64_t start, end;
     const char *name;
@@ -90,13 +92,18 @@ static void load(struct module *module)
 
 static const struct module *find_module(const char *path, const char *build_id)
 {
+    static const struct module none;
     LIST_EACH (modules, module)
         if (strcmp(module->build_id, build_id) == 0 && strcmp(module->path, path) == 0)
             return module;
+    if (modules.count == MAX_MODULES)
+        return &none;
+    bool was_scratch = arena_use_scratch(false);
     struct module added = {.path = arena_format("%s", path),
                            .build_id = arena_format("%s", build_id)};
     load(&added);
     *LIST_ADD(modules) = added;
+    arena_use_scratch(was_scratch);
     return &modules.items[modules.count - 1];
 }
 

@@ -2,17 +2,24 @@
  * configurations have been published with access tokens in them, so most strings are emptied. */
 #include <string.h>
 
+#include "common/input_limits.h"
 #include "common/rules.h"
 #include "common/survey/tokens.h"
-#include "common/vocabulary.h"
 
-#define MAX_CONFIG_BYTES (16 * VT_MIB)
+#define KEY_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789_"
 
 static const char kept_strings[] = "model_type|dtype|*_dtype|quant_method|quant_algo|layer_types|"
                                    "layers_block_type|hybrid_override_pattern|rope_type|type";
 /* Lists of modules and of labels can run to megabytes. */
 static const char dropped_values[] = "ignore*|exclude*|*modules*|*2label|label2*|quantized_layers|"
                                      "dynamic|extra_config|tensor_storage";
+
+/* Any other key is free text, such as a path, a label or a prompt, and sizes nothing. */
+static bool is_field(const char *key)
+{
+    size_t length = strspn(key, KEY_CHARACTERS);
+    return !key[length] && length <= VT_LIMIT_CONFIG_KEY_BYTES;
+}
 
 /* Returns the last token of the value. */
 static enum vt_token skip_value(struct vt_tokens *tokens)
@@ -30,10 +37,9 @@ static bool copy(struct vt_survey *survey, struct vt_tokens *tokens)
     bool keeps_strings = false, is_model = false;
     const char *text = tokens->text;
     for (enum vt_token token; (token = vt_tokens_next(tokens)) != VT_TOKEN_END;) {
-        bool dropped = token == VT_TOKEN_KEY && vt_glob(dropped_values, text);
+        bool dropped = token == VT_TOKEN_KEY && (!is_field(text) || vt_glob(dropped_values, text));
         if ((dropped ? skip_value(tokens) : token) == VT_TOKEN_INVALID)
-            return vt_survey_fail(survey, "%s is not valid JSON (line %u)", tokens->input.name,
-                                  tokens->lines + 1);
+            return vt_tokens_fail(tokens, survey);
         bool fitted;
         if (dropped) {
             fitted = vt_survey_append(survey, "\"\":null");
@@ -59,10 +65,8 @@ static bool copy(struct vt_survey *survey, struct vt_tokens *tokens)
 bool vt_survey_config(struct vt_survey *survey, const char *path)
 {
     struct vt_tokens tokens = {0};
-    if (!vt_input_open(&tokens.input, survey, path, MAX_CONFIG_BYTES))
+    if (!vt_tokens_open(&tokens, survey, path, VT_LIMIT_CONFIG_MIB))
         return false;
-    if (vt_input_peek(&tokens.input) == 0xef) /* a byte order mark */
-        vt_input_skip(&tokens.input, 3);
     bool copied = copy(survey, &tokens);
     vt_input_close(&tokens.input);
     return copied;

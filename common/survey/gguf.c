@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/input_limits.h"
 #include "common/rules.h"
 #include "common/survey/input.h"
 #include "common/vocabulary.h"
 
 #define MAGIC 0x46554747u
-#define MAX_HEADER_BYTES (128 * VT_MIB) /* most of a header is the tokenizer's vocabulary */
-#define MAX_PARTS 1024
+#define MAX_HEADER_BYTES (VT_LIMIT_GGUF_MIB * VT_MIB)
 #define MAX_KEPT_ITEMS 1024 /* longer arrays are not one value for each layer */
 #define MAX_DIMENSIONS 4
 #define NAME_BYTES 128
@@ -38,11 +38,14 @@ static const struct {
 struct gguf {
     struct vt_survey *survey;
     struct vt_input input;
-    uint64_t parts;
+    uint64_t parts, keys, tensors;
 };
 
 static bool damaged(struct gguf *gguf)
 {
+    if (gguf->input.offset == gguf->input.limit)
+        return vt_survey_fail(gguf->survey, "the header of %s is damaged, or larger than %d MiB",
+                              gguf->input.name, VT_LIMIT_GGUF_MIB);
     return vt_survey_fail(gguf->survey, "the header of %s is %s", gguf->input.name,
                           gguf->input.ended ? "cut short or damaged" : "damaged");
 }
@@ -136,6 +139,11 @@ static bool read_header(struct gguf *gguf, bool is_first)
     if (version != 2 && version != 3)
         return vt_survey_fail(gguf->survey, "%s is of unknown GGUF version %" PRIu64, input->name,
                               version);
+    if (keys > VT_LIMIT_GGUF_KEYS || (gguf->keys += keys) > VT_LIMIT_GGUF_KEYS)
+        return vt_survey_fail(gguf->survey, "it lists more than %d keys", VT_LIMIT_GGUF_KEYS);
+    if (!vt_survey_admit_tensors(gguf->survey, tensors) ||
+        !vt_survey_admit_tensors(gguf->survey, gguf->tensors += tensors))
+        return false;
     while (keys--)
         if (!read_key(gguf, is_first))
             return false;
@@ -164,7 +172,7 @@ static char *part_suffix(char *path, unsigned *parts)
     if (!suffix || !vt_glob("-0*-of-0*.gguf", suffix))
         return NULL;
     *parts = (unsigned)strtoul(strrchr(suffix, '-') + 1, NULL, 10);
-    return *parts && *parts <= MAX_PARTS ? suffix : NULL;
+    return *parts && *parts <= VT_LIMIT_MODEL_FILES ? suffix : NULL;
 }
 
 bool vt_survey_gguf(struct vt_survey *survey, const char *given)

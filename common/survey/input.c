@@ -11,9 +11,10 @@ bool vt_input_open(struct vt_input *input, struct vt_survey *survey, const char 
 {
     const char *slash = strrchr(path, '/');
     *input = (struct vt_input){.fd = -1, .name = slash ? slash + 1 : path, .limit = limit};
-    struct stat status;
+    struct stat status = {0};
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return vt_survey_fail(survey, "%s is not a regular file", input->name);
+    input->file_bytes = (uint64_t)status.st_size;
     input->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     return input->fd >= 0 || vt_survey_fail(survey, "%s %s", input->name,
                                             errno == ENOENT ? "is missing" : "cannot be read");

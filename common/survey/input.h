@@ -9,6 +9,7 @@ struct vt_input {
     const char *name;       /* of the file, without its folder */
     uint64_t offset, limit; /* of the next byte, and of the first that may not be read */
     bool ended;             /* something was asked for beyond the end or the limit */
+    uint64_t file_bytes;
     size_t next, filled;
     unsigned char buffer[4096];
 };

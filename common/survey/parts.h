@@ -8,6 +8,7 @@ bool vt_survey_fail(struct vt_survey *survey, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 bool vt_survey_append(struct vt_survey *survey, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+bool vt_survey_admit_tensors(struct vt_survey *survey, uint64_t count);
 /* False, with nothing said, if the tensor is impossibly large. */
 bool vt_survey_add_tensor(struct vt_survey *survey, const char *name, uint64_t elements,
                           uint64_t bytes);

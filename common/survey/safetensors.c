@@ -4,20 +4,20 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/input_limits.h"
 #include "common/map.h"
 #include "common/rules.h"
 #include "common/survey/tokens.h"
 #include "common/vocabulary.h"
 
-#define MAX_HEADER_BYTES (100 * VT_MIB) /* the format's own limit; here for all files together */
-#define MAX_FILES 1024
+#define MAX_HEADER_BYTES (VT_LIMIT_SAFETENSORS_MIB * VT_MIB) /* of all the files together */
 
 struct checkpoint {
     struct vt_survey *survey;
     const char *folder;
-    uint64_t header_bytes;
+    uint64_t header_bytes, tensors;
     size_t files;
-    uint64_t seen[MAX_FILES]; /* hashes of their names */
+    uint64_t seen[VT_LIMIT_MODEL_FILES]; /* hashes of their names */
 };
 
 /* Reads {"dtype": ..., "shape": [...], "data_offsets": [start, end]}. */
@@ -52,14 +52,18 @@ static bool add_header(struct checkpoint *checkpoint, struct vt_tokens *tokens)
 {
     uint64_t bytes = vt_input_number(&tokens->input, sizeof bytes);
     if (bytes > MAX_HEADER_BYTES - checkpoint->header_bytes)
-        return false;
+        return bytes < tokens->input.file_bytes &&
+               vt_survey_fail(checkpoint->survey, "its safetensors headers are larger than %d MiB",
+                              VT_LIMIT_SAFETENSORS_MIB);
     checkpoint->header_bytes += bytes;
     tokens->input.limit += bytes;
     if (vt_input_peek(&tokens->input) != '{')
         return false;
     for (enum vt_token token; (token = vt_tokens_next(tokens)) != VT_TOKEN_END;)
-        if (token == VT_TOKEN_KEY ? !add_tensor(checkpoint->survey, tokens)
-                                  : token != VT_TOKEN_MARK)
+        if (token == VT_TOKEN_KEY
+                ? !vt_survey_admit_tensors(checkpoint->survey, ++checkpoint->tensors) ||
+                      !add_tensor(checkpoint->survey, tokens)
+                : token != VT_TOKEN_MARK)
             return false;
     return true;
 }
@@ -73,7 +77,10 @@ static bool add_file_once(struct checkpoint *checkpoint, const char *name)
         if (checkpoint->seen[i] == hash)
             return true;
     char path[PATH_MAX];
-    if (checkpoint->files == MAX_FILES || !vt_path_join(path, checkpoint->folder, name))
+    if (checkpoint->files == VT_LIMIT_MODEL_FILES)
+        return vt_survey_fail(checkpoint->survey, "it has more than %d safetensors files",
+                              VT_LIMIT_MODEL_FILES);
+    if (!vt_path_join(path, checkpoint->folder, name))
         return vt_survey_fail(checkpoint->survey, "its safetensors files cannot be listed");
     checkpoint->seen[checkpoint->files++] = hash;
 
@@ -82,20 +89,24 @@ static bool add_file_once(struct checkpoint *checkpoint, const char *name)
         return false;
     bool added = add_header(checkpoint, &tokens);
     vt_input_close(&tokens.input);
-    return added || vt_survey_fail(checkpoint->survey, "%s has no valid header", name);
+    if (!added && !*checkpoint->survey->problem)
+        vt_survey_fail(checkpoint->survey, "%s has no valid header", name);
+    return added;
 }
 
 static bool add_indexed_files(struct checkpoint *checkpoint, const char *index)
 {
     struct vt_tokens tokens = {0};
-    if (!vt_input_open(&tokens.input, checkpoint->survey, index, MAX_HEADER_BYTES))
+    if (!vt_tokens_open(&tokens, checkpoint->survey, index, VT_LIMIT_SAFETENSORS_MIB))
         return false;
     bool added = true;
+    uint64_t listed = 0;
     for (enum vt_token token; added && (token = vt_tokens_next(&tokens)) != VT_TOKEN_END;) {
         if (token == VT_TOKEN_INVALID)
-            added = vt_survey_fail(checkpoint->survey, "%s is not valid JSON", tokens.input.name);
+            added = vt_tokens_fail(&tokens, checkpoint->survey);
         else if (token == VT_TOKEN_STRING && vt_glob("*.safetensors", tokens.text))
-            added = add_file_once(checkpoint, tokens.text);
+            added = vt_survey_admit_tensors(checkpoint->survey, ++listed) &&
+                    add_file_once(checkpoint, tokens.text);
     }
     vt_input_close(&tokens.input);
     return added;

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/input_limits.h"
 #include "common/rules.h"
 #include "common/survey/parts.h"
 
@@ -32,9 +33,16 @@ bool vt_survey_append(struct vt_survey *survey, const char *format, ...)
     int length = vsnprintf(survey->text + survey->length, room, format, arguments);
     va_end(arguments);
     if (length < 0 || (size_t)length >= room)
-        return vt_survey_fail(survey, "its description is too long");
+        return vt_survey_fail(survey, "its description is longer than %d bytes",
+                              VT_SURVEY_TEXT_BYTES);
     survey->length += (size_t)length;
     return true;
+}
+
+bool vt_survey_admit_tensors(struct vt_survey *survey, uint64_t count)
+{
+    return count <= VT_LIMIT_MODEL_TENSORS ||
+           vt_survey_fail(survey, "it lists more than %d tensors", VT_LIMIT_MODEL_TENSORS);
 }
 
 bool vt_survey_add_tensor(struct vt_survey *survey, const char *name, uint64_t elements,

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/input_limits.h"
 #include "common/rules.h"
 
 #define DIGITS "0123456789"
@@ -41,6 +42,28 @@ static enum vt_token string(struct vt_tokens *tokens)
     return VT_TOKEN_KEY;
 }
 
+bool vt_tokens_open(struct vt_tokens *tokens, struct vt_survey *survey, const char *path,
+                    unsigned most_mib)
+{
+    if (!vt_input_open(&tokens->input, survey, path, most_mib * VT_MIB))
+        return false;
+    if (vt_input_peek(&tokens->input) == 0xef) /* a byte order mark */
+        vt_input_skip(&tokens->input, 3);
+    if (tokens->input.file_bytes <= tokens->input.limit)
+        return true;
+    vt_input_close(&tokens->input);
+    return vt_survey_fail(survey, "%s is larger than %u MiB", tokens->input.name, most_mib);
+}
+
+bool vt_tokens_fail(const struct vt_tokens *tokens, struct vt_survey *survey)
+{
+    if (tokens->depth > VT_LIMIT_JSON_LEVELS)
+        return vt_survey_fail(survey, "%s is nested more than %d levels deep", tokens->input.name,
+                              VT_LIMIT_JSON_LEVELS);
+    return vt_survey_fail(survey, "%s is not valid JSON (line %u)", tokens->input.name,
+                          tokens->lines + 1);
+}
+
 enum vt_token vt_tokens_next(struct vt_tokens *tokens)
 {
     size_t length = 0;
@@ -53,7 +76,8 @@ enum vt_token vt_tokens_next(struct vt_tokens *tokens)
     keep(tokens, &length, byte);
     if (is_among(byte, "{}[],")) {
         tokens->depth += is_among(byte, "{[") - is_among(byte, "}]");
-        return tokens->depth < 0 ? VT_TOKEN_INVALID : VT_TOKEN_MARK;
+        return tokens->depth < 0 || tokens->depth > VT_LIMIT_JSON_LEVELS ? VT_TOKEN_INVALID
+                                                                         : VT_TOKEN_MARK;
     }
     while ((byte = vt_input_peek(&tokens->input)) > ' ' && !is_among(byte, "{}[],:\""))
         keep(tokens, &length, vt_input_byte(&tokens->input));

@@ -20,6 +20,11 @@ struct vt_tokens {
     char text[1024]; /* cut to fit; escapes and bytes beyond ASCII become '?' */
 };
 
+/* For a file that is all JSON. */
+bool vt_tokens_open(struct vt_tokens *tokens, struct vt_survey *survey, const char *path,
+                    unsigned most_mib);
 enum vt_token vt_tokens_next(struct vt_tokens *tokens);
+/* After VT_TOKEN_INVALID: says why, and returns false. */
+bool vt_tokens_fail(const struct vt_tokens *tokens, struct vt_survey *survey);
 
 #endif

@@ -175,6 +175,8 @@ static void the_first_format_version_still_opens(void **state)
     assert_int_equal(number_at(json, "devices.0.stages.kv_cache"), 40 * MIB);
     assert_int_equal(number_at(json, "devices.0.allocator_cache_bytes"), 24 * MIB);
     assert_int_equal(number_at(json, "devices.0.other_processes_bytes"), 500 * MIB);
+    assert_false(has_limit(json, "damaged") || has_limit(json, "truncated"));
+    assert_string_equal(sh_ok("vramtrace report --format html -o page old.vrt").err, "");
 }
 
 static void a_trace_is_private_unless_its_mode_is_set(void **state)

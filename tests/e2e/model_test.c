@@ -227,8 +227,10 @@ static void a_report_appears_without_its_model(void **state)
 static void the_trace_keeps_no_free_text(void **state)
 {
     (void)state;
-    write_config("m", LLAMA_3_8B ", 'token':'hf_SECRET', 'auth':{'keys':['SECRET']}, "
-                                 "'logins':[{'type':'basic'},'SECRET']");
+    write_config("m", LLAMA_3_8B
+                 ", 'token':'hf_SECRET', 'auth':{'keys':['SECRET']}, "
+                 "'logins':[{'type':'basic'},'SECRET'], 'hf_SECRET':1, '/home/me/SECRET':{'a':1}, "
+                 "'a_key_too_long_to_be_a_field_918273645_is_some_free_text_like_any_other':1");
     write_config("SECRET", "'pin':918273645");
     sh_ok(MODEL_HOST "engine=0.35.0,m,100 open=m/config.json; test ! -e vramtrace-runs");
     sh_ok(MODEL_HOST "open=SECRET/config.json open=m/config.json cuda weights=10");

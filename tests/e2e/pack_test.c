@@ -252,6 +252,9 @@ static void bad_bundles_get_one_line(void **state)
           "zip -q -P word locked.zip vramtrace-runs/*/*; truncate -s 300M huge.zip; "
           "mkdir many; touch many/{1..600}; zip -qr many.zip many; "
           "cp b.zip flipped.zip; printf damage | dd of=flipped.zip bs=1 seek=600 conv=notrunc");
+    sh_ok("unzip -p b.zip 'traces/*' >new.vrt; printf c | dd of=new.vrt bs=1 seek=8 conv=notrunc; "
+          "zip -q newer.zip new.vrt");
+    assert_refused("report newer.zip", "format version 99");
     assert_refused("report cut.zip", "cut.zip: not a whole zip");
     assert_refused("report empty.zip", "empty.zip: ");
     assert_refused("report foreign.zip", "not a vramtrace bundle");
@@ -302,6 +305,7 @@ static void the_first_bundle_still_opens(void **state)
     json_t *json = report_on("$ROOT/tests/fixtures/bundle-1.zip");
     assert_verdict(json, "oom", "kv_cache", "kv_init");
     assert_true(has_limit(json, "thinned"));
+    assert_false(has_limit(json, "damaged") || has_limit(json, "truncated"));
     assert_int_equal(number_at(json, "verdict.requested_bytes"), 30000 * MIB);
     assert_int_equal(number_at(json, "devices.0.stages.weights"), 100 * MIB);
     assert_int_equal(number_at(json, "devices.0.stages.kv_cache"), 40 * MIB);

@@ -1,5 +1,6 @@
 #include "common/rules.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "tests/unit/unit.h"
@@ -24,6 +25,24 @@ static void globs_match_whole_texts(void **state)
     assert_false(vt_glob("load", "load_model"));
     assert_false(vt_glob("*load", "load_model"));
     assert_false(vt_glob("a*|b", "ba"));
+}
+
+/* Every pattern of up to six of "ab*" against every text of up to six of "ab". */
+static void globs_agree_with_fnmatch(void **state)
+{
+    (void)state;
+    for (unsigned p = 0; p < 1093; p++) {
+        char pattern[8] = "", *end = pattern;
+        for (unsigned rest = p; rest; rest = (rest - 1) / 3)
+            *end++ = "ab*"[(rest - 1) % 3];
+        for (unsigned t = 1; t < 128; t++) {
+            char text[8] = "";
+            for (unsigned rest = t, i = 0; rest > 1; rest /= 2)
+                text[i++] = "ab"[rest % 2];
+            if (vt_glob(pattern, text) != (fnmatch(pattern, text, 0) == 0))
+                fail_msg("'%s' against '%s'", pattern, text);
+        }
+    }
 }
 
 static void the_higher_rank_wins_and_then_the_inner_frame(void **state)
@@ -128,6 +147,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(globs_match_whole_texts),
+        cmocka_unit_test(globs_agree_with_fnmatch),
         cmocka_unit_test(the_higher_rank_wins_and_then_the_inner_frame),
         cmocka_unit_test(in_one_frame_the_earlier_rule_wins),
         cmocka_unit_test(quotes_hold_blanks_and_comments_are_ignored),
