@@ -68,12 +68,13 @@ $(BUILD)/obj/sanitized/%.o: %
 	@mkdir -p $(@D)
 	$(COMPILE) $(SANITIZE) -O1 $(NVIDIA_HEADERS) -c -o $@ $<
 
+UNIT_SOURCES := shim/command.c shim/device/host.c
 SANITIZED_COMMON := $(call sanitized,$(COMMON_SOURCES)) $(call objects,builtin_rules.c)
 
 $(BUILD)/vramtrace-sanitized: $(call sanitized,$(ANALYZER_SOURCES)) $(SANITIZED_COMMON)
 	$(CC) $(SANITIZE) -o $@ $^ $(ANALYZER_LIBS)
 
-$(BUILD)/tests/unit/%: $(call sanitized,tests/unit/%.c shim/command.c shim/device/host.c) $(SANITIZED_COMMON)
+$(BUILD)/tests/unit/%: $(call sanitized,tests/unit/%.c $(UNIT_SOURCES)) $(SANITIZED_COMMON)
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) -o $@ $^ -lcmocka
 
@@ -128,6 +129,8 @@ test-engines: engines ## Run the real engines on the simulated GPU
 	@# The subset leans to the causes that only a trace shows.
 	@awk '{ n += $$1 } END { print n " of " NR " logs decide the cause"; exit "$(SUBSET)$(ONLY)" == "" && n < 0.8 * NR }' \
 		$(BUILD)/tests/logs-decided
+
+include tests/fuzz/fuzz.mk
 
 # The linters
 
