@@ -59,6 +59,13 @@ static void every_malloc_fails_from_some_point(void **state)
     fail_each_in_turn(NATIVE, true);
 }
 
+/* The shim has to ask the loader for the plugin's runtime, and the loader allocates. */
+static void every_malloc_fails_with_a_private_runtime(void **state)
+{
+    (void)state;
+    fail_each_in_turn("$GPU " AWKWARD "dlclose", true);
+}
+
 static void one_malloc_fails_under_python(void **state)
 {
     (void)state;
@@ -103,6 +110,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(one_malloc_fails),
         TEST(every_malloc_fails_from_some_point),
+        TEST(every_malloc_fails_with_a_private_runtime),
         TEST(one_malloc_fails_under_python),
         TEST(beside_jemalloc),
         TEST(beside_tcmalloc),

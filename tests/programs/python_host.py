@@ -1,5 +1,6 @@
 """Allocates through ctypes, then ends in the way that its argument names."""
 
+import contextlib
 import ctypes
 import functools
 import json
@@ -255,7 +256,10 @@ def deep():
 
 
 def small_stack():
-    threading.stack_size(32 << 10)
+    for kib in range(32, 1024, 16):  # the least that this version accepts
+        with contextlib.suppress(ValueError):
+            threading.stack_size(kib << 10)
+            break
     thread = threading.Thread(target=recovered)
     thread.start()
     thread.join()

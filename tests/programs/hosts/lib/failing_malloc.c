@@ -32,6 +32,8 @@ static _Unwind_Reason_Code find_asker(struct _Unwind_Context *context, void *is_
     for (size_t i = 0; i < sizeof helpers / sizeof *helpers; i++)
         if (strstr(info.dli_fname, helpers[i]))
             return _URC_NO_REASON;
+    if (info.dli_sname && strcmp(info.dli_sname, "dlclose") == 0) /* the shim only forwards it */
+        return _URC_NO_REASON;
     *(bool *)is_shim = strstr(info.dli_fname, "libvramtrace") != NULL;
     return _URC_END_OF_STACK;
 }
