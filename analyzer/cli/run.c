@@ -1,6 +1,5 @@
 /* vramtrace run */
 #include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
@@ -18,22 +17,6 @@
 #include "common/retention.h"
 
 enum { DIR, NO_LOG, RULES, TERMINATION };
-
-static void prepend(const char *variable, const char *value)
-{
-    const char *old = getenv(variable);
-    setenv(variable, old && *old ? arena_format("%s:%s", value, old) : value, 1);
-}
-
-static void preload(const char *shim)
-{
-    /* LD_PRELOAD splits at blanks, and has no way to quote them. */
-    if (strchr(shim, ' ')) {
-        prepend("LD_LIBRARY_PATH", dirname(arena_format("%s", shim)));
-        shim = SHIM_NAME;
-    }
-    prepend("LD_PRELOAD", shim);
-}
 
 /* Returns its descriptor and place, or -1 after saying what is wrong with each place. */
 static int make_folder(const struct vt_places *places, const char *run, uint32_t keep, int *place)
@@ -129,7 +112,7 @@ static int run(const char *const *values, char **command, int count)
 
     setenv("VRAMTRACE_DIR", places.dir[place], 1);
     setenv("VRAMTRACE_RUN", name, 1);
-    preload(shim);
+    shim_preload(shim);
     struct timeval start;
     gettimeofday(&start, NULL);
     int status = launch(command, logs ? &log : NULL);

@@ -3,6 +3,7 @@
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 #include "analyzer/memory.h"
@@ -29,4 +30,20 @@ const char *shim_path(void)
         if (realpath(arena_format("%s/%s/" SHIM_NAME, directory, places[i]), found))
             return arena_format("%s", found);
     return NULL;
+}
+
+static void prepend(const char *variable, const char *value)
+{
+    const char *old = getenv(variable);
+    setenv(variable, old && *old ? arena_format("%s:%s", value, old) : value, 1);
+}
+
+void shim_preload(const char *shim)
+{
+    /* LD_PRELOAD splits at blanks, and has no way to quote them. */
+    if (strchr(shim, ' ')) {
+        prepend("LD_LIBRARY_PATH", dirname(arena_format("%s", shim)));
+        shim = SHIM_NAME;
+    }
+    prepend("LD_PRELOAD", shim);
 }

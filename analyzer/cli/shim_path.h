@@ -9,4 +9,7 @@
 const char *own_path(void);
 const char *shim_path(void);
 
+/* Puts `shim` first among the preloads of whatever this process starts. */
+void shim_preload(const char *shim);
+
 #endif

@@ -13,6 +13,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analyzer/cli/shim_path.h"
 #include "analyzer/memory.h"
 #include "analyzer/words.h"
 #include "common/vocabulary.h"
@@ -57,7 +58,8 @@ bool child_is_interrupted(void)
     return received;
 }
 
-static _Noreturn void become(const char *const *argv, const char *const *changes, int output)
+static _Noreturn void become(const char *const *argv, const char *const *changes, const char *shim,
+                             int output)
 {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -67,6 +69,8 @@ static _Noreturn void become(const char *const *argv, const char *const *changes
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     for (; *changes; changes++)
         putenv((char *)*changes);
+    if (shim)
+        shim_preload(shim);
     execvp(argv[0], (char *const *)argv);
     dprintf(STDOUT_FILENO, ANSWER_MARK "exec=%d\n", errno);
     _exit(127);
@@ -142,14 +146,15 @@ static struct child unstarted(int error)
     return (struct child){"", arena_format("could not be run (%s)", strerror(error)), false, error};
 }
 
-struct child child_run(const char *const *argv, const char *const *changes, int limit_s)
+struct child child_run(const char *const *argv, const char *const *changes, const char *shim,
+                       int limit_s)
 {
     int ends[2];
     if (received || pipe2(ends, O_CLOEXEC) != 0)
         return unstarted(received ? EINTR : errno);
     pid_t pid = fork();
     if (pid == 0)
-        become(argv, changes, ends[1]);
+        become(argv, changes, shim, ends[1]);
     int error = errno;
     close(ends[1]);
     if (pid > 0)

@@ -13,8 +13,9 @@ struct child {
     int start_error; /* errno's value if it could not be run */
 };
 
-/* `changes` are NAME=VALUE, and end with NULL. */
-struct child child_run(const char *const *argv, const char *const *changes, int limit_s);
+/* `changes` are NAME=VALUE, and end with NULL. `shim` is preloaded unless it is NULL. */
+struct child child_run(const char *const *argv, const char *const *changes, const char *shim,
+                       int limit_s);
 
 /* The last one under `key`, or NULL. */
 const char *child_answer(const struct child *child, const char *key);

@@ -36,10 +36,10 @@ static void remove_tree(const char *path)
     nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
-/* The other preloads stay, as they would for the engine. */
-static const char *preloads_with(const char *shim)
+/* They stay, as they would for the engine. */
+static const char *other_preloads(void)
 {
-    const char *inherited = getenv("LD_PRELOAD"), *list = shim ? shim : "";
+    const char *inherited = getenv("LD_PRELOAD"), *list = "";
     char *rest = arena_format("%s", inherited ? inherited : "");
     for (const char *entry; (entry = strsep(&rest, ": "));)
         if (*entry && strcmp(basename(entry), SHIM_NAME) != 0)
@@ -51,15 +51,8 @@ struct child checkup_run(struct checkup *checkup, const char *const *argv, const
 {
     checkup->children++;
     struct strings changes = {0};
-    if (preload && strpbrk(preload, " ")) { /* LD_PRELOAD has no way to quote a blank */
-        const char *old = getenv("LD_LIBRARY_PATH");
-        *LIST_ADD(changes) =
-            arena_format("LD_LIBRARY_PATH=%.*s%s%s", (int)(basename(preload) - preload), preload,
-                         old && *old ? ":" : "", old ? old : "");
-        preload = SHIM_NAME;
-    }
     const char *scratch = checkup->scratch ? checkup->scratch : "/dev/null";
-    *LIST_ADD(changes) = arena_format("LD_PRELOAD=%s", preloads_with(preload));
+    *LIST_ADD(changes) = arena_format("LD_PRELOAD=%s", other_preloads());
     *LIST_ADD(changes) = arena_format("VRAMTRACE_DIR=%s", scratch);
     *LIST_ADD(changes) = arena_format("TMPDIR=%s", scratch);
     *LIST_ADD(changes) = arena_format("VRAMTRACE_RUN=%s", checkup_run_name(checkup));
@@ -71,7 +64,7 @@ struct child checkup_run(struct checkup *checkup, const char *const *argv, const
     vt_places_init(&places, NULL, NULL);
     const char *last_resort = places.dir[VT_PLACES - 1];
     bool existed = access(last_resort, F_OK) == 0;
-    struct child child = child_run(argv, changes.items, checkup->request->limit_s);
+    struct child child = child_run(argv, changes.items, preload, checkup->request->limit_s);
     const char *stray = arena_format("%s/%s", last_resort, checkup_run_name(checkup));
     if (vt_place_is_usable(&places, VT_PLACES - 1) && access(stray, F_OK) == 0) {
         remove_tree(stray);

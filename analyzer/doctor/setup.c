@@ -100,7 +100,11 @@ static const char *try_place(const struct vt_places *places, int place, struct s
             return NULL;
         existing = dirname(existing);
     }
-    if (statfs(existing, disk) != 0)
+    /* The shim does not follow every link. Opening what exists makes nothing. */
+    struct vt_places nearest = *places;
+    memcpy(nearest.dir[0], existing, strlen(existing) + 1);
+    int folder = vt_place_open(&nearest, 0);
+    if (folder < 0 || close(folder) != 0 || statfs(existing, disk) != 0)
         return NULL;
     if (disk->f_blocks && (uint64_t)disk->f_bavail * (uint64_t)disk->f_bsize < LEAST_ROOM) {
         errno = access(existing, W_OK) == 0 ? ENOSPC : errno;
@@ -146,7 +150,7 @@ void check_directory(struct checkup *checkup)
         judge_disk(checkup, wanted, &disk);
         return;
     }
-    const char *failure = arena_format("Cannot write to %s (%s)", wanted, strerror(errno));
+    const char *failure = arena_format("Cannot write to %s (%s)", wanted, vt_place_trouble(errno));
     for (int place = 1; place < VT_PLACES; place++) {
         if ((checkup->scratch = try_place(&places, place, &disk))) {
             note(checkup, GRADE_WARNING, "directory",

@@ -8,11 +8,12 @@ unwinder=${shim%/*}/libvramtrace-unwind.so
 [ ! -f "$unwinder" ] || set -- -v "$unwinder:/vramtrace/libvramtrace-unwind.so:ro" "$@"
 # The container's user, whoever that is, writes here.
 [ -d vramtrace-runs ] || mkdir -m 1777 vramtrace-runs
+run=docker-$(date -u +%Y%m%d-%H%M%S)-$$
 
 docker run --rm --gpus all \
   -v "$shim:/vramtrace/libvramtrace.so:ro" -e LD_PRELOAD=/vramtrace/libvramtrace.so \
   -v "$PWD/vramtrace-runs:/traces" -e VRAMTRACE_DIR=/traces -e VRAMTRACE_MODE=644 \
-  "$@" && exit
+  -e VRAMTRACE_RUN="$run" "$@" && exit
 status=$?
-vramtrace report vramtrace-runs || true
+[ ! -d "vramtrace-runs/$run" ] || vramtrace report "vramtrace-runs/$run" || true
 exit $status

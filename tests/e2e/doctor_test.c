@@ -193,6 +193,15 @@ static void an_unwritable_directory_names_the_fallback(void **state)
     assert_string_equal(sh_ok("ls -A").out, "file\n");
 }
 
+static void another_users_link_is_not_followed(void **state)
+{
+    (void)state;
+    if (sh("mkdir real; ln -s real link; chown -h 60001 link").status != 0)
+        skip();
+    assert_contains(doctor(0, "VRAMTRACE_DIR=link/runs $GPU " DOCTOR), "so traces go to");
+    sh_ok("VRAMTRACE_DIR=link/runs $TRACE $GPU script13 kv=1; ls vramtrace-runs-*/*/*.vrt");
+}
+
 static void small_and_read_only_disks_are_noticed(void **state)
 {
     (void)state;
@@ -270,6 +279,7 @@ int main(void)
         TEST(a_missing_unwinder_is_a_warning),
         TEST(bad_variables_are_named),
         TEST(an_unwritable_directory_names_the_fallback),
+        TEST(another_users_link_is_not_followed),
         TEST(small_and_read_only_disks_are_noticed),
         TEST(each_trouble_with_pytorch_is_told_apart),
         TEST(without_a_gpu_the_versions_are_still_judged),

@@ -116,6 +116,9 @@ static void a_mounted_shim_traces_an_unchanged_image(void **state)
     assert_int_equal(result.status, 7);
     assert_contains(result.out, "Out of GPU memory while allocating the KV cache");
     assert_int_equal(number_at(report(), "devices.0.stages.weights"), GIB);
+    /* A later failure with no trace does not get that report. */
+    assert_string_equal(sh("PATH=" STAND_INS ":$PATH " EXAMPLES "docker/run.sh IMAGE false").out,
+                        "");
 }
 
 static void the_volume_outlives_the_pod(void **state)
@@ -125,6 +128,8 @@ static void the_volume_outlives_the_pod(void **state)
     const char *kubelet = VALIDATORS "python " STAND_INS "kubelet.py " EXAMPLES "kubernetes";
     for (int restart = 0; restart < 2; restart++)
         assert_int_equal(sh("%s/vllm.yaml vllm-abc", kubelet).status, 7);
+    assert_contains(sh_ok("cat vllm-abc.message").out,
+                    "Out of GPU memory while allocating the KV cache");
     assert_int_equal(
         number_at(sh_json("vramtrace report --format json claims/vramtrace/vllm-abc"), "attempts"),
         2);
