@@ -61,7 +61,7 @@ struct vt_event {
         uint64_t time_us;
         uint64_t events; /* VT_CHECKPOINT: how many came before it; VT_OMITTED: were left out */
         struct {
-            uint64_t events, after_gap; /* only a packed trace has to say where its gaps are */
+            uint64_t events, after_gap; /* the ring's own gap shows in the frames' numbers */
         } checkpoint;
         struct vt_tensor tensor;
         struct vt_block block;

@@ -66,6 +66,9 @@ static void add_process_limits(const struct member *member, struct strings *limi
     if (member->fate.wrapped)
         strings_add_once(limits, "The trace reached VRAMTRACE_MAX_MB, so the middle of the run is "
                                  "gone; the ledger is still exact.");
+    if (process->trace.header.flags & VT_HEADER_RESUMED)
+        strings_add_once(limits, "The trace could not be written for a while, so the events of "
+                                 "that time are gone; the ledger after it is exact.");
     if (process->trace.header.flags & VT_HEADER_THINNED)
         strings_add_once(limits, "The trace was thinned to fit a bundle: short-lived allocations "
                                  "after start-up are left out; the ledger is still exact.");

@@ -38,6 +38,7 @@ enum vt_header_flag {
     VT_HEADER_THINNED = 256,
 
     VT_HEADER_RAN_SHORT = 512, /* of GPU memory, at least once */
+    VT_HEADER_RESUMED = 1024,  /* recording stopped for a while, and went on from a checkpoint */
 };
 
 struct vt_header {

@@ -36,7 +36,9 @@ bool vt_checkpoint_write(struct vt_locked locked, struct vt_definitions *written
 {
     const struct vt_ledger *ledger = checkpoint->ledger;
     vt_definitions_forget(written);
-    vt_trace_file_append(locked, &(struct vt_event){VT_CHECKPOINT, .events = ledger->events});
+    vt_trace_file_append(
+        locked, &(struct vt_event){VT_CHECKPOINT, .checkpoint = {ledger->events,
+                                                                 vt_trace_file_is_in_gap(locked)}});
     vt_trace_file_append(locked, &(struct vt_event){VT_TIME, .time_us = checkpoint->time_us});
     for (size_t i = 0; i < checkpoint->fact_count; i++)
         vt_trace_file_append(locked, &checkpoint->facts[i]);
@@ -49,5 +51,6 @@ bool vt_checkpoint_write(struct vt_locked locked, struct vt_definitions *written
     if (!vt_history_write(locked, written, ledger->stacks, checkpoint->history))
         return false;
     vt_trace_file_append(locked, &(struct vt_event){.kind = VT_CHECKPOINT_END});
+    vt_trace_file_close_gap(locked);
     return true;
 }

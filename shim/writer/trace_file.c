@@ -13,6 +13,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -26,10 +27,13 @@
 #define COMPRESSION_LEVEL 3
 #define FOLDER_TRIES 3
 #define PATH_BYTES (PATH_MAX + VT_FILE_NAME_BYTES)
+#define RETRY_US 1000000
 
 static struct {
     struct vt_header *header; /* the mapping; the tail follows */
     bool writable;
+    bool in_gap;       /* events were dropped, and no checkpoint has made up for them yet */
+    uint64_t retry_us; /* when to try again after trouble that may pass, or 0 */
     pid_t pid;
     dev_t device;
     ino_t inode;
@@ -190,8 +194,17 @@ static bool give_up(const char *reason)
 {
     file.writable = false;
     file.header->flags |= VT_HEADER_STOPPED;
-    vt_say("stopped writing %s (%s); the program runs on", file.path, reason);
+    if (!file.in_gap && !(file.header->flags & VT_HEADER_RESUMED))
+        vt_say("stopped writing %s (%s); the program runs on", file.path, reason);
+    file.in_gap = true;
     return false;
+}
+
+/* A disk that is full for a minute must not cost the weeks that follow. */
+static bool pause_for(const char *reason)
+{
+    file.retry_us = vt_process_time(false) + RETRY_US;
+    return give_up(reason);
 }
 
 static void commit(void)
@@ -212,7 +225,7 @@ static bool write_frame(size_t bytes)
                  ? open(file.path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
                  : -1;
     if (fd < 0)
-        return give_up(strerror(errno));
+        return pause_for(strerror(errno));
     struct stat status;
     const char *trouble = NULL;
     errno = ENOSPC; /* what a short write means */
@@ -221,7 +234,7 @@ static bool write_frame(size_t bytes)
     else if (pwrite(fd, file.sealed, bytes, (off_t)offset) != (ssize_t)bytes)
         trouble = strerror(errno);
     close(fd);
-    return !trouble || give_up(trouble);
+    return !trouble || pause_for(trouble);
 }
 
 /* The frame is written before the tail is reset, so a kill in between loses nothing. */
@@ -266,12 +279,58 @@ void vt_trace_file_append(struct vt_locked locked, const struct vt_event *event)
     commit();
 }
 
+/* Wants room for a whole chunk, and as much again for the program. Some file systems give no size.
+ */
+static bool has_room_again(void)
+{
+    const struct vt_header *header = file.header;
+    struct statfs disk;
+    return statfs(file.path, &disk) == 0 &&
+           within_size_limit(VT_HEADER_BYTES + header->tail_bytes +
+                             header->slots * header->slot_bytes) &&
+           (!disk.f_blocks ||
+            (uint64_t)disk.f_bavail * (uint64_t)disk.f_bsize >= 2 * header->slot_bytes);
+}
+
+/* The tail still holds the last records before the trouble. */
+static bool resume(void)
+{
+    uint64_t now = file.retry_us ? vt_process_time(false) : 0;
+    if (!file.retry_us || now < file.retry_us)
+        return false;
+    file.header->last_us = now;
+    file.retry_us = now + RETRY_US;
+    file.writable = has_room_again() && seal();
+    if (file.writable)
+        file.retry_us = 0;
+    return file.writable;
+}
+
+bool vt_trace_file_is_in_gap(struct vt_locked locked)
+{
+    (void)locked;
+    return file.in_gap;
+}
+
+void vt_trace_file_close_gap(struct vt_locked locked)
+{
+    (void)locked;
+    if (!file.in_gap || !file.writable)
+        return;
+    file.in_gap = false;
+    if (!(file.header->flags & VT_HEADER_RESUMED))
+        vt_say("writing %s again", file.path);
+    file.header->flags = (file.header->flags & ~(uint32_t)VT_HEADER_STOPPED) | VT_HEADER_RESUMED;
+}
+
 bool vt_trace_file_turn_chunk(struct vt_locked locked)
 {
     (void)locked;
     /* Leave room for the records in the tail, and for an event that brings long new stacks. */
-    if (!file.writable ||
-        file.slot_used + 3 * (uint64_t)file.header->tail_bytes < file.header->slot_bytes || !seal())
+    if (file.writable
+            ? file.slot_used + 3 * (uint64_t)file.header->tail_bytes < file.header->slot_bytes ||
+                  !seal()
+            : !resume())
         return false;
     file.chunk++;
     file.slot_used = 0;

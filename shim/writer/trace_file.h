@@ -1,5 +1,6 @@
 /* This process's .vrt file, laid out as in vramtrace/format.h.
- * On any trouble it says so once and takes no more records; the callers need not check. */
+ * On any trouble it says so once and takes no more records until that passes; the callers need not
+ * check. */
 #ifndef VT_TRACE_FILE_H
 #define VT_TRACE_FILE_H
 
@@ -14,8 +15,12 @@ void vt_trace_file_open(struct vt_locked locked);
 void vt_trace_file_append(struct vt_locked locked, const struct vt_event *event);
 void vt_trace_file_set_flag(struct vt_locked locked, enum vt_header_flag flag);
 
-/* Between events: moves on to the next slot if this one is nearly full, and then returns true. */
+/* Between events: moves on to the next slot if this one is nearly full, or if writing has become
+ * possible again, and then returns true. */
 bool vt_trace_file_turn_chunk(struct vt_locked locked);
+/* Whether records have been dropped since the last whole checkpoint, whose end closes the gap. */
+bool vt_trace_file_is_in_gap(struct vt_locked locked);
+void vt_trace_file_close_gap(struct vt_locked locked);
 
 /* The room for one chunk, or 0 if there is no trace. */
 uint64_t vt_trace_file_slot_bytes(void);

@@ -83,6 +83,32 @@ static void a_disk_may_fill_in_mid_run(void **state)
     assert_int_equal(number_at(json, "devices.0.stages.weights"), GIB);
 }
 
+/* The program outwaits the shim's one second between tries. */
+static void recording_goes_on_once_there_is_room(void **state)
+{
+    (void)state;
+    struct result result =
+        in_namespace("small disk; VRAMTRACE_MAX_MB=1 VRAMTRACE_DIR=disk $TRACE $GPU script13 "
+                     "weights=1024 alloc=500 "
+                     "alloc=2 touch=up await=go churn=10000 free free weights=1024 alloc=2 "
+                     "sleep=1100 churn=10000 "
+                     "touch=stuck await=room sleep=1100 churn=10000 kv=30000 exit=3 & await up; "
+                     "fill disk; touch go; "
+                     "await stuck; rm disk/filler; touch room; wait; cp -r disk vramtrace-runs");
+    assert_int_equal(count_of(result.err, "stopped writing"), 1);
+    assert_int_equal(count_of(result.err, ".vrt again\n"), 1);
+    json_t *both[] = {report(),
+                      sh_json("vramtrace pack -o a.zip >&2; vramtrace report --format json a.zip")};
+    for (size_t i = 0; i < COUNT(both); i++) {
+        assert_verdict(both[i], "oom", "kv_cache", "kv_init");
+        assert_true(has_limit(both[i], "could not be written for a while"));
+        assert_int_equal(number_at(both[i], "devices.0.stages.weights"), 2 * GIB);
+        assert_int_equal(number_at(both[i], "devices.0.stages.unknown"), 2 * MIB);
+        /* The tensors; a context, 5 allocations and 2 frees; the failure. */
+        assert_int_equal(number_at(both[i], "events"), 3 * 20000 + 8 + 1);
+    }
+}
+
 static void pruning_makes_room_on_a_small_disk(void **state)
 {
     (void)state;
@@ -249,6 +275,7 @@ int main(void)
         TEST(run_reports_even_so),
         TEST(every_disk_may_be_full),
         TEST(a_disk_may_fill_in_mid_run),
+        TEST(recording_goes_on_once_there_is_room),
         TEST(pruning_makes_room_on_a_small_disk),
         TEST(a_size_limit_spares_run_and_its_program),
         TEST(a_size_limit_may_come_in_mid_run),
