@@ -14,6 +14,15 @@
 #include "shim/modules.h"
 #include "shim/writer/journal.h"
 
+#if defined(__aarch64__)
+/* Up to 1.8.1 libunwind loses the stack at a signed return address; our own copy is corrected. */
+#define TRUSTS_SYSTEM_LIBUNWIND false
+#define MISSING "The wheel's own libunwind"
+#else
+#define TRUSTS_SYSTEM_LIBUNWIND true
+#define MISSING "libunwind.so.8"
+#endif
+
 typedef int backtrace_function(void **addresses, int capacity);
 
 static _Atomic(backtrace_function *) chosen;
@@ -95,7 +104,7 @@ static backtrace_function *choose(const struct vt_guard *guard)
     /* In the global scope libunwind's _Unwind_* exports would take over the host's exceptions.
      * The wheel and the tarball bring their own copy. */
     void *library = vt_library_open_beside("libvramtrace-unwind.so", RTLD_NOW | RTLD_LOCAL);
-    if (!library)
+    if (!library && TRUSTS_SYSTEM_LIBUNWIND)
         library = vt_library_open("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     void *function = library ? vt_symbol_in(library, "unw_backtrace") : NULL;
     if (function) {
@@ -104,8 +113,8 @@ static backtrace_function *choose(const struct vt_guard *guard)
         atomic_fetch_sub(&unwinding, 1);
         return usable ? (backtrace_function *)function : compiler_backtrace;
     }
-    vt_journal_blind_spot(guard, "libunwind.so.8 was not found, so native stacks came from the "
-                                 "compiler's slower unwinder.");
+    vt_journal_blind_spot(guard, MISSING " was not found, so native stacks came from the "
+                                         "compiler's slower unwinder.");
     return compiler_backtrace;
 }
 
