@@ -11,6 +11,7 @@
 
 #define MAX_LOOKUPS 2048
 #define NOT_SUPPORTED 801
+#define STACK_BYTES (1UL << 16) /* in use, on either side of a frame */
 
 static struct {
     char name[96];
@@ -43,7 +44,8 @@ static int export_table(void)
     for (int i = 0; i < count; i++) {
         Dl_info info;
         /* The first few answers went to variables on the stack, which are gone by now. */
-        if ((void *)lookups[i].answer < (void *)&on_stack && dladdr(*lookups[i].answer, &info))
+        if ((uintptr_t)lookups[i].answer - (uintptr_t)&on_stack + STACK_BYTES > 2 * STACK_BYTES &&
+            dladdr(*lookups[i].answer, &info))
             printf("%s %d %d %s\n", lookups[i].name, lookups[i].version, (int)lookups[i].flags,
                    basename(info.dli_fname));
     }
