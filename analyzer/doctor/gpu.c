@@ -4,6 +4,7 @@
 
 #include "analyzer/doctor/checks.h"
 #include "analyzer/words.h"
+#include "common/unwinder.h"
 
 #define NO_DEVICE 100
 #define IN_CONTAINER                                                           \
@@ -12,7 +13,6 @@
 #define TRY_SMI "See whether nvidia-smi works, and what `dmesg | grep NVRM` says."
 #define AFTER_UPGRADE "Reboot, or reload the nvidia modules: the driver was probably upgraded."
 #define STUCK "If the driver is only slow, raise --timeout. " TRY_SMI
-#define GET_LIBUNWIND "Install libunwind8 (Debian, Ubuntu) or libunwind (Fedora, RHEL)."
 #define REPORT_BUG "This is a fault in vramtrace: please report it, with this output."
 
 struct error {
@@ -142,9 +142,10 @@ static void look_for_unwinder(struct checkup *checkup)
         note(checkup, GRADE_OK, "unwinder", child_answer(&child, "library"), NULL);
     else
         note(checkup, GRADE_WARNING, "unwinder",
-             "libunwind.so.8 does not load, so native stacks will come from the compiler's slower "
+             VT_UNWINDER_NAME
+             " does not load, so native stacks will come from the compiler's slower "
              "unwinder.",
-             GET_LIBUNWIND);
+             VT_GET_UNWINDER);
 }
 
 static void judge_stacks(struct checkup *checkup, const struct reading *reading)
@@ -156,7 +157,7 @@ static void judge_stacks(struct checkup *checkup, const struct reading *reading)
     if (fallback || !reading->native_stack)
         note(checkup, GRADE_WARNING, "unwinder",
              fallback ? fallback : "The allocation has no native stack.",
-             fallback ? GET_LIBUNWIND : REPORT_BUG);
+             fallback ? VT_GET_UNWINDER : REPORT_BUG);
     else
         note(checkup, GRADE_OK, "unwinder", "The allocation has its native stack.", NULL);
     LIST_EACH (reading->blind_spots, sentence)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "analyzer/doctor/checks.h"
+#include "common/unwinder.h"
 #include "common/vocabulary.h"
 
 #define NOT_FOUND 500 /* as the driver itself says of a missing function */
@@ -66,8 +67,8 @@ static void probe_unwinder(void)
 {
     const char *shim = shim_path();
     int folder = shim ? (int)(basename(shim) - shim) : 0;
-    if (((shim && open_library(arena_format("%.*slibvramtrace-unwind.so", folder, shim), 0)) ||
-         open_library("libunwind.so.8", 0)) &&
+    if (((shim && open_library(arena_format("%.*s" VT_OWN_UNWINDER, folder, shim), 0)) ||
+         (VT_TRUSTS_SYSTEM_UNWINDER && open_library("libunwind.so.8", 0))) &&
         announce("unw_backtrace"))
         answer("usable=1");
 }

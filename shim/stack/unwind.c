@@ -1,4 +1,5 @@
 #include "shim/stack/unwind.h"
+#include "common/unwinder.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -13,15 +14,6 @@
 #include "shim/hooks/symbols.h"
 #include "shim/modules.h"
 #include "shim/writer/journal.h"
-
-#if defined(__aarch64__)
-/* Up to 1.8.1 libunwind loses the stack at a signed return address; our own copy is corrected. */
-#define TRUSTS_SYSTEM_LIBUNWIND false
-#define MISSING "The wheel's own libunwind"
-#else
-#define TRUSTS_SYSTEM_LIBUNWIND true
-#define MISSING "libunwind.so.8"
-#endif
 
 typedef int backtrace_function(void **addresses, int capacity);
 
@@ -101,10 +93,9 @@ static bool find_pipe(backtrace_function *backtrace)
 
 static backtrace_function *choose(const struct vt_guard *guard)
 {
-    /* In the global scope libunwind's _Unwind_* exports would take over the host's exceptions.
-     * The wheel and the tarball bring their own copy. */
-    void *library = vt_library_open_beside("libvramtrace-unwind.so", RTLD_NOW | RTLD_LOCAL);
-    if (!library && TRUSTS_SYSTEM_LIBUNWIND)
+    /* In the global scope libunwind's _Unwind_* exports would take over the host's exceptions. */
+    void *library = vt_library_open_beside(VT_OWN_UNWINDER, RTLD_NOW | RTLD_LOCAL);
+    if (!library && VT_TRUSTS_SYSTEM_UNWINDER)
         library = vt_library_open("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     void *function = library ? vt_symbol_in(library, "unw_backtrace") : NULL;
     if (function) {
@@ -113,8 +104,8 @@ static backtrace_function *choose(const struct vt_guard *guard)
         atomic_fetch_sub(&unwinding, 1);
         return usable ? (backtrace_function *)function : compiler_backtrace;
     }
-    vt_journal_blind_spot(guard, MISSING " was not found, so native stacks came from the "
-                                         "compiler's slower unwinder.");
+    vt_journal_blind_spot(guard, VT_UNWINDER_NAME " was not found, so native stacks came from the "
+                                                  "compiler's slower unwinder.");
     return compiler_backtrace;
 }
 
