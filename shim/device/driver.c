@@ -32,7 +32,7 @@ static void load(void)
     loaded = true;
 }
 
-#define CALL(name, ...) (load(), api.name && api.name(__VA_ARGS__) == CU_OK)
+#define CALL(name, ...) (load(), api.name && atomic_load(&api.name)(__VA_ARGS__) == CU_OK)
 
 /* In its default mode a thread's query could invalidate a capture, even another thread's. */
 static int relax(void)
@@ -44,7 +44,7 @@ static int relax(void)
 static bool restore(int mode, bool result)
 {
     if (mode >= 0)
-        api.cuThreadExchangeStreamCaptureMode(&mode);
+        atomic_load (&api.cuThreadExchangeStreamCaptureMode)(&mode);
     return result;
 }
 

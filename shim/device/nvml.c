@@ -15,7 +15,8 @@ static struct {
 #undef X
 } api;
 
-#define CALL(name, ...) (api.name && api.name(__VA_ARGS__) == NVML_OK)
+/* GCC reads an atomic pointer plainly when it is called through. */
+#define CALL(name, ...) (api.name && atomic_load(&api.name)(__VA_ARGS__) == NVML_OK)
 
 void *vt_nvml_device(const char *uuid)
 {
@@ -27,7 +28,7 @@ void *vt_nvml_device(const char *uuid)
 #undef X
     /* NVML counts its users, so the program's own shutdown call leaves our handles valid. */
     void *error = vt_dlerror_set_aside(); /* NVML loads libraries of its own */
-    bool started = api.nvmlInit_v2 && api.nvmlInit_v2() == NVML_OK;
+    bool started = api.nvmlInit_v2 && atomic_load(&api.nvmlInit_v2)() == NVML_OK;
     vt_dlerror_restore(error);
     return started && CALL(nvmlDeviceGetHandleByUUID, uuid, &device) ? device : NULL;
 }
