@@ -131,6 +131,7 @@ test-engines: engines ## Run the real engines on the simulated GPU
 		$(BUILD)/tests/logs-decided
 
 include tests/fuzz/fuzz.mk
+include tests/threads/threads.mk
 
 # The linters
 
