@@ -4,6 +4,7 @@
 #include "common/rules.h"
 
 #define BLANKS " \t"
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static const char *const kind_names[VT_RULE_KINDS] = {
@@ -94,9 +95,22 @@ static const char *parse_tag(struct vt_rule *rule, char *word, int *rank)
     return NULL;
 }
 
+/* A rule that was copied from a web page may have no-break spaces. */
+static void plain_blanks(char *line)
+{
+    char *out = line;
+    for (const char *in = line; *in; in++) {
+        bool no_break = strncmp(in, NO_BREAK_SPACE, 2) == 0;
+        in += no_break;
+        *out++ = (char)(no_break ? ' ' : *in);
+    }
+    *out = '\0';
+}
+
 static const char *parse_line(struct vt_rules *rules, char *line, const char *file, unsigned number)
 {
     const char *reason = NULL;
+    plain_blanks(line);
     char *word = next_word(&line, &reason);
     if (!word)
         return NULL;

@@ -59,7 +59,8 @@ static bool copy(struct vt_survey *survey, struct vt_tokens *tokens)
         if (!fitted)
             return false;
     }
-    return is_model || vt_survey_fail(survey, "%s names no model_type", tokens->input.name);
+    return is_model || vt_survey_fail(survey, "%s %s", tokens->input.name,
+                                      survey->length ? "names no model_type" : "is empty");
 }
 
 bool vt_survey_config(struct vt_survey *survey, const char *path)

@@ -76,6 +76,14 @@ static void in_one_frame_the_earlier_rule_wins(void **state)
     vt_rules_free(&rules);
 }
 
+static void a_no_break_space_is_a_blank(void **state)
+{
+    (void)state;
+    struct vt_rules rules = parsed("python\u00a0*\u00a0load \u00a0stage=weights\u00a0");
+    assert_int_equal(vt_rules_tag(&rules, true, "f.py", "load").stage, VT_STAGE_WEIGHTS);
+    vt_rules_free(&rules);
+}
+
 static void quotes_hold_blanks_and_comments_are_ignored(void **state)
 {
     (void)state;
@@ -148,6 +156,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(globs_match_whole_texts),
         cmocka_unit_test(globs_agree_with_fnmatch),
+        cmocka_unit_test(a_no_break_space_is_a_blank),
         cmocka_unit_test(the_higher_rank_wins_and_then_the_inner_frame),
         cmocka_unit_test(in_one_frame_the_earlier_rule_wins),
         cmocka_unit_test(quotes_hold_blanks_and_comments_are_ignored),
