@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tests/fuzz/harness.h"
+#include "tests/fuzz/mutator.h"
 
 #define DIVIDER "\n----\n"
 
@@ -12,6 +13,17 @@ static const char *const questions[] = {
     "--gpu 8GB --precision q4_k_m --kv-type q8_0 --link 25 --bandwidth 500",
     "--precision int4 --tp 8 -c 16m -n 1048576 --batch-tokens 8k",
 };
+
+void invent_line(FILE *out)
+{
+    static const char *const forms[] = {
+        "N", "N", "N", "\"W\"", "true", "[N,N]", "[\"W\",\"W\"]", "{\n\"W\":N,\n\"W\":\"W\"}"};
+    for (const char *c = arena_format("\"W\":%s,\n", forms[choose(VT_COUNT(forms))]); *c; c++)
+        if (*c == 'N' || *c == 'W')
+            (*c == 'N' ? write_number : write_word)(out);
+        else
+            fputc(*c, out);
+}
 
 static void write_part(const char *name, const uint8_t *data, size_t bytes)
 {

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/vocabulary.h"
+#include "analyzer/memory.h"
+#include "common/rules.h"
 
 #define MOST_CHANGES 4
 #define LINE_GROWTH 256
@@ -17,6 +18,21 @@ struct range {
 };
 
 static unsigned state;
+static struct strings words;
+
+int LLVMFuzzerInitialize(const int *argc, char ***argv)
+{
+    for (int i = 1; i < *argc; i++) {
+        const char *argument = (*argv)[i];
+        FILE *file = vt_glob("-dict=*", argument) ? fopen(strchr(argument, '=') + 1, "r") : NULL;
+        for (char line[256], word[64]; file && fgets(line, sizeof line, file);)
+            if (sscanf(line, "\"%63[^\"\\]", word) == 1)
+                *LIST_ADD(words) = arena_format("%s", word);
+        if (file)
+            fclose(file);
+    }
+    return 0;
+}
 
 size_t choose(size_t count)
 {
@@ -30,7 +46,16 @@ void write_number(FILE *out)
     uint64_t power = UINT64_C(1) << (choose(2) ? choose(64) : powers[choose(VT_COUNT(powers))]);
     const uint64_t numbers[] = {0,         choose(4), choose(40),         choose(1000), power,
                                 power - 1, 0 - power, power * choose(24), UINT64_MAX};
-    fprintf(out, "%" PRIu64, numbers[choose(VT_COUNT(numbers))]);
+    static const char *const odd[] = {"-1", "0.5", "0.999", "1e-30", "1e30", "1e308", "nan"};
+    if (choose(8))
+        fprintf(out, "%" PRIu64, numbers[choose(VT_COUNT(numbers))]);
+    else
+        fputs(odd[choose(VT_COUNT(odd))], out);
+}
+
+void write_word(FILE *out)
+{
+    fputs(words.count ? words.items[choose(words.count)] : "", out);
 }
 
 __attribute__((weak)) void invent_line(FILE *out)
@@ -48,16 +73,21 @@ static struct range some_lines(const uint8_t *data, size_t bytes, size_t count)
     return lines;
 }
 
-static struct range some_number(const uint8_t *data, size_t bytes)
+static int is_in_word(int byte)
 {
-    struct range number = {choose(bytes), 0};
-    while (number.start < bytes && !isdigit(data[number.start]))
-        number.start++;
-    while (number.start && isdigit(data[number.start - 1]))
-        number.start--;
-    for (number.end = number.start; number.end < bytes && isdigit(data[number.end]);)
-        number.end++;
-    return number;
+    return isalpha(byte) || byte == '_';
+}
+
+static struct range some_run(const uint8_t *data, size_t bytes, int (*belongs)(int byte))
+{
+    struct range run = {choose(bytes), 0};
+    while (run.start < bytes && !belongs(data[run.start]))
+        run.start++;
+    while (run.start && belongs(data[run.start - 1]))
+        run.start--;
+    for (run.end = run.start; run.end < bytes && belongs(data[run.end]);)
+        run.end++;
+    return run;
 }
 
 static void write_range(const uint8_t *data, struct range range, FILE *out)
@@ -79,24 +109,28 @@ static struct range change(const uint8_t *data, size_t bytes, FILE *out)
 {
     struct range line = some_lines(data, bytes, 1), before = {line.start, line.start};
     size_t several = (size_t)1 << choose(6);
-    switch (choose(10)) {
+    switch (choose(12)) {
     case 0:
         return some_lines(data, bytes, several);
     case 1:
     case 2:
         write_range(data, some_lines(data, bytes, several), out);
         return before;
-    case 3:
-        invent_line(out);
-        return before;
     case 4:
-        write_range(data, some_number(data, bytes), out);
-        return some_number(data, bytes);
+        write_range(data, some_run(data, bytes, isdigit), out);
+        return some_run(data, bytes, isdigit);
     case 5:
     case 6:
     case 7:
         write_number(out);
-        return some_number(data, bytes);
+        return some_run(data, bytes, isdigit);
+    case 8:
+        write_word(out);
+        return some_run(data, bytes, is_in_word);
+    case 3:
+    case 9:
+        invent_line(out);
+        return before;
     default:
         write_mutated(data, line, out);
         return line;

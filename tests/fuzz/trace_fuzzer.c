@@ -9,6 +9,14 @@
 void invent_line(FILE *out)
 {
     static const char *const words[] = {"process ", "seal ", "chunk ", "poke ", "cut ", "raw |"};
+    if (choose(2)) {
+        fprintf(out, "fact %d |", choose(3) ? VT_FACT_SETTING : VT_FACT_ENVIRONMENT);
+        write_word(out);
+        fputc('=', out);
+        (choose(3) ? write_number : write_word)(out);
+        fputc('\n', out);
+        return;
+    }
     if (choose(3))
         fprintf(out, "%zu ", choose(VT_OMITTED + 8));
     else
