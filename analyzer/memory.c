@@ -22,6 +22,14 @@ void out_of_memory(void)
     exit(2);
 }
 
+void *malloc_or_exit(size_t bytes)
+{
+    void *memory = malloc(bytes);
+    if (!memory)
+        out_of_memory();
+    return memory;
+}
+
 void *arena_alloc(size_t bytes)
 {
     struct piece *piece = bytes < PTRDIFF_MAX ? calloc(1, sizeof *piece + bytes) : NULL;

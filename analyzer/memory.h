@@ -21,6 +21,7 @@ bool arena_use_scratch(bool use);
 void arena_clear_scratch(void);
 
 _Noreturn void out_of_memory(void);
+void *malloc_or_exit(size_t bytes);
 
 #define LIST(type)    \
     struct {          \

@@ -14,6 +14,7 @@
 #define VT_LIMIT_TRACE_STACK_FRAMES 200000
 #define VT_LIMIT_TRACE_TEXT_MIB 256
 #define VT_LIMIT_TRACE_GAPS 4096
+#define VT_LIMIT_DEMANGLED_BYTES 8192
 #define VT_LIMIT_SAMPLE_OCCUPANTS 256
 
 /* A bundle, whose traces are also limited together */

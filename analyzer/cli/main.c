@@ -1,3 +1,5 @@
+#include <jansson.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -115,6 +117,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    json_set_alloc_funcs(malloc_or_exit, free); /* or a report would lose members in silence */
     int status = dispatch(argc, argv);
     arena_release();
     return status;

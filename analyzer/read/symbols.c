@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include "analyzer/memory.h"
+#include "common/input_limits.h"
 
 #define MAX_MODULES 1024 /* the frames of any more stay nameless */
 
@@ -128,10 +130,29 @@ const char *symbols_name(void *unused, const char *path, const char *build_id, u
     return function ? function->name : NULL;
 }
 
+struct plain_name {
+    jmp_buf too_long;
+    size_t length;
+    char text[VT_LIMIT_DEMANGLED_BYTES + 1];
+};
+
+/* A mangled name refers back to its own parts, so it can double at every few bytes. The demangler
+ * has no way to be stopped, but with a callback it allocates nothing. */
+static void add_piece(const char *piece, size_t length, void *context)
+{
+    struct plain_name *plain = context;
+    if (length >= sizeof plain->text - plain->length)
+        longjmp(plain->too_long, 1);
+    memcpy(plain->text + plain->length, piece, length);
+    plain->text[plain->length += length] = '\0';
+}
+
 const char *symbols_demangle(const char *name)
 {
-    char *plain = cplus_demangle_v3(name, DMGL_ANSI);
-    const char *copy = arena_format("%s", plain ? plain : name);
-    free(plain);
-    return copy;
+    struct plain_name plain;
+    plain.length = 0;
+    if (setjmp(plain.too_long) != 0)
+        return arena_format("%s", name);
+    bool whole = cplus_demangle_v3_callback(name, DMGL_ANSI, add_piece, &plain) && plain.length;
+    return arena_format("%s", whole ? plain.text : name);
 }

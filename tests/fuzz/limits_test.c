@@ -122,6 +122,25 @@ static void a_stack_is_limited_in_depth_and_cannot_loop(void **state)
     }
 }
 
+static void a_name_that_doubles_stays_mangled(void **state)
+{
+    (void)state;
+    sh_ok("spell <$ROOT/tests/fuzz/seeds/trace/doubling-name");
+    json_t *json = json_loads(capped("report --format json 0.vrt"), 0, NULL);
+    assert_contains(text_at(json, "verdict.stack.0.function"), "_Z1fI1a");
+}
+
+/* Within every limit, and yet too much for the memory there is: a whole report, or none. */
+static void running_out_of_memory_gives_no_partial_report(void **state)
+{
+    (void)state;
+    spell_many(VT_LIMIT_TRACE_STACK_FRAMES, "node N P");
+    struct result result = sh("ulimit -v 120000; vramtrace report --format json 0.vrt");
+    assert_string_equal(result.err, "vramtrace: out of memory\n");
+    assert_string_equal(result.out, "");
+    assert_int_equal(result.status, 2);
+}
+
 static void traces_are_limited_in_number(void **state)
 {
     (void)state;
@@ -298,6 +317,8 @@ int main(void)
         TEST(what_recurs_in_a_trace_takes_no_room),
         TEST(a_trace_is_limited_in_how_far_it_expands),
         TEST(a_stack_is_limited_in_depth_and_cannot_loop),
+        TEST(a_name_that_doubles_stays_mangled),
+        TEST(running_out_of_memory_gives_no_partial_report),
         TEST(traces_are_limited_in_number),
         TEST(a_bundle_is_limited_in_members_and_expansion),
         TEST(a_log_is_limited_in_size_and_in_its_lines),
