@@ -3,93 +3,129 @@
 #include <stdlib.h>
 #include <string.h>
 
-static uint64_t *entry_at(const struct vt_map *map, size_t index)
+#define MAX_WORDS (UINT32_MAX - 1)
+/* A sparser index has fewer collisions, which is worth the memory while it is small. */
+#define MOST_WITH_SPARSE_INDEX 8192
+
+struct vt_map_slot {
+    uint32_t hash;
+    uint32_t word; /* where the entry starts, counting from 1; 0 if the slot is empty */
+};
+
+/* Addresses are aligned, so their low bits say nothing: take the product's high half. */
+static uint32_t hash_of(uint64_t key)
 {
-    return (uint64_t *)(map->entries + index * map->entry_bytes);
+    return (uint32_t)((key * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
 }
 
-static size_t index_of(const struct vt_map *map, const void *entry)
+static size_t home_of(const struct vt_map *map, uint32_t hash)
 {
-    return (size_t)((const char *)entry - map->entries) / map->entry_bytes;
+    return (size_t)(((uint64_t)hash * map->slot_count) >> 32);
 }
 
-static size_t home_of(const struct vt_map *map, uint64_t key)
+static size_t after(const struct vt_map *map, size_t index)
 {
-    /* Addresses are aligned, so their low bits say nothing: take the product's high half. */
-    return (size_t)((key * UINT64_C(0x9e3779b97f4a7c15)) >> 32) & (map->capacity - 1);
+    return (index + 1) & (map->slot_count - 1);
 }
 
-/* The entry with `key`, or the empty one where it belongs. */
-static uint64_t *probe(const struct vt_map *map, uint64_t key)
+static uint64_t *entry_of(const struct vt_map *map, struct vt_map_slot slot)
 {
-    size_t index = home_of(map, key);
-    while (*entry_at(map, index) && *entry_at(map, index) != key)
-        index = (index + 1) & (map->capacity - 1);
-    return entry_at(map, index);
+    return (uint64_t *)map->entries + (slot.word - 1);
+}
+
+static uint32_t word_of(const struct vt_map *map, const uint64_t *entry)
+{
+    return (uint32_t)(entry - (const uint64_t *)map->entries) + 1;
+}
+
+/* The slot of `key`, or the empty one where it belongs. */
+static inline struct vt_map_slot *probe(const struct vt_map *map, uint64_t key)
+{
+    uint32_t hash = hash_of(key);
+    for (size_t index = home_of(map, hash);; index = after(map, index)) {
+        struct vt_map_slot *slot = &map->slots[index];
+        if (!slot->word || (slot->hash == hash && *entry_of(map, *slot) == key))
+            return slot;
+    }
 }
 
 static bool grow(struct vt_map *map)
 {
-    struct vt_map larger = *map;
-    larger.capacity = map->capacity ? map->capacity * 2 : 16;
-    larger.entries = calloc(larger.capacity, map->entry_bytes);
-    if (!larger.entries)
+    size_t capacity = map->capacity ? map->capacity * 2 : 8;
+    size_t slot_count = capacity * (capacity <= MOST_WITH_SPARSE_INDEX ? 4 : 2);
+    bool fits = capacity <= MAX_WORDS / (map->entry_bytes / sizeof(uint64_t));
+    struct vt_map_slot *slots = fits ? calloc(slot_count, sizeof *slots) : NULL;
+    char *entries = slots ? realloc(map->entries, capacity * map->entry_bytes) : NULL;
+    if (!entries) {
+        free(slots);
         return false;
+    }
+    free(map->slots);
+    *map = (struct vt_map){map->entry_bytes, map->count, capacity, entries, slot_count, slots};
     const uint64_t *entry;
     VT_MAP_EACH (map, entry)
-        memcpy(probe(&larger, *entry), entry, map->entry_bytes);
-    free(map->entries);
-    *map = larger;
+        *probe(map, *entry) = (struct vt_map_slot){hash_of(*entry), word_of(map, entry)};
     return true;
 }
 
 void *vt_map_find(const struct vt_map *map, uint64_t key)
 {
-    if (!map->count || !key)
+    if (!map->count)
         return NULL;
-    uint64_t *entry = probe(map, key);
-    return *entry ? entry : NULL;
+    const struct vt_map_slot *slot = probe(map, key);
+    return slot->word ? entry_of(map, *slot) : NULL;
 }
 
 void *vt_map_insert(struct vt_map *map, uint64_t key)
 {
-    if (!key || (map->count * 2 >= map->capacity && !grow(map)))
+    if (!key || (map->count == map->capacity && !grow(map)))
         return NULL;
-    uint64_t *entry = probe(map, key);
-    if (!*entry) {
-        *entry = key;
-        map->count++;
+    struct vt_map_slot *slot = probe(map, key);
+    if (slot->word)
+        return entry_of(map, *slot);
+    uint64_t *entry = (uint64_t *)(map->entries + map->count++ * map->entry_bytes);
+    *entry = key;
+    for (size_t i = 1; i < map->entry_bytes / sizeof *entry; i++) {
+        entry[i] = 0;
+        __asm__(""); /* not memset, whose masked stores stall the caller's next read */
     }
+    *slot = (struct vt_map_slot){hash_of(key), word_of(map, entry)};
     return entry;
+}
+
+/* Pulls later slots of the same run back, so that no tombstones pile up. */
+static void vacate(struct vt_map *map, size_t hole)
+{
+    size_t mask = map->slot_count - 1;
+    for (size_t i = after(map, hole); map->slots[i].word; i = after(map, i)) {
+        if (((i - home_of(map, map->slots[i].hash)) & mask) >= ((i - hole) & mask)) {
+            map->slots[hole] = map->slots[i];
+            hole = i;
+        }
+    }
+    map->slots[hole].word = 0;
 }
 
 void vt_map_remove(struct vt_map *map, void *entry)
 {
-    size_t mask = map->capacity - 1;
-    size_t hole = index_of(map, entry);
-    /* Pull later entries of the same run back, so that no tombstones pile up. */
-    for (size_t i = (hole + 1) & mask; *entry_at(map, i); i = (i + 1) & mask) {
-        size_t home = home_of(map, *entry_at(map, i));
-        if (((i - home) & mask) >= ((i - hole) & mask)) {
-            memcpy(entry_at(map, hole), entry_at(map, i), map->entry_bytes);
-            hole = i;
-        }
-    }
-    memset(entry_at(map, hole), 0, map->entry_bytes);
-    map->count--;
+    vacate(map, (size_t)(probe(map, *(uint64_t *)entry) - map->slots));
+    const uint64_t *last = (const uint64_t *)(map->entries + --map->count * map->entry_bytes);
+    if (entry == last)
+        return;
+    probe(map, *last)->word = word_of(map, entry);
+    memcpy(entry, last, map->entry_bytes);
 }
 
 void *vt_map_next(const struct vt_map *map, const void *previous)
 {
-    for (size_t i = previous ? index_of(map, previous) + 1 : 0; i < map->capacity; i++)
-        if (*entry_at(map, i))
-            return entry_at(map, i);
-    return NULL;
+    size_t at = previous ? (size_t)((const char *)previous - map->entries) + map->entry_bytes : 0;
+    return at < map->count * map->entry_bytes ? map->entries + at : NULL;
 }
 
 void vt_map_clear(struct vt_map *map)
 {
     free(map->entries);
+    free(map->slots);
     *map = (struct vt_map){.entry_bytes = map->entry_bytes};
 }
 

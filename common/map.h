@@ -1,6 +1,7 @@
 /* A hash table of fixed-size entries, each starting with its non-zero uint64_t key.
- * Entries live in the table itself, so the hot path allocates nothing; in return any insertion or
- * removal invalidates pointers to them. A failed allocation is reported, never fatal. */
+ * Entries lie side by side under a small index, so the hot path allocates nothing and touches
+ * little of the host's cache; in return any insertion or removal invalidates pointers to them. A
+ * failed allocation is reported, never fatal. */
 #ifndef VT_MAP_H
 #define VT_MAP_H
 
@@ -13,6 +14,8 @@ struct vt_map {
     size_t count;
     size_t capacity;
     char *entries;
+    size_t slot_count;
+    struct vt_map_slot *slots;
 };
 
 #define VT_MAP_OF(type) ((struct vt_map){.entry_bytes = sizeof(type)})
