@@ -9,6 +9,8 @@
 
 #define FIRST_INTERNAL_OWNER 3
 #define POINTER_TAG_BITS 3
+#define NO_HASH UINT64_MAX
+#define OTHER_MULTIPLIER UINT64_C(0xd6e8feb86659fd93) /* any odd one but vt_hash's */
 
 /* A string's state, after the shift. */
 #define KIND_MASK 7
@@ -47,9 +49,13 @@ static const void *code_of(const struct vt_python_layout *layout, const void *fr
     return (const void *)(uintptr_t)(word_at(frame, layout->frame_code) & ~POINTER_TAG_BITS);
 }
 
-const void *vt_python_top_frame(void)
+static const void *caller_of(const struct vt_python_layout *layout, const void *frame)
 {
-    const struct vt_python *python = vt_python();
+    return skip_internal(layout, pointer_at(frame, layout->frame_previous));
+}
+
+static const void *top_frame(const struct vt_python *python)
+{
     /* Finalisation frees the states of daemon threads, which may still be in native code. */
     if (!python || !python->layout || !python->Py_IsInitialized())
         return NULL;
@@ -61,10 +67,14 @@ const void *vt_python_top_frame(void)
     return skip_internal(layout, frame);
 }
 
+const void *vt_python_top_frame(void)
+{
+    return top_frame(vt_python());
+}
+
 const void *vt_python_caller(const void *frame)
 {
-    const struct vt_python_layout *layout = vt_python()->layout;
-    return skip_internal(layout, pointer_at(frame, layout->frame_previous));
+    return caller_of(vt_python()->layout, frame);
 }
 
 static unsigned string_state(const struct vt_python_layout *layout, const void *string)
@@ -72,27 +82,29 @@ static unsigned string_state(const struct vt_python_layout *layout, const void *
     return (unsigned)int_at(string, layout->string_state) >> layout->string_kind_shift;
 }
 
-/* The string's address, its cached hash if it has one, and its last 16 bytes. For a short string
- * those start inside its header, which is as steady. */
-static uint64_t string_print(const struct vt_python_layout *layout, const void *string)
+/* The string's own hash if it has cached one, as every function's name has. Otherwise its address
+ * and its last 16 bytes; for a short string those start inside its header, which is as steady. */
+static inline uint64_t string_print(const struct vt_python_layout *layout, const void *string)
 {
-    uint64_t print = (uintptr_t)string ^ word_at(string, layout->string_length + 8);
+    uint64_t hash = word_at(string, layout->string_length + 8);
+    if (hash != NO_HASH)
+        return hash;
     if (!(string_state(layout, string) & IS_COMPACT))
-        return print;
+        return (uintptr_t)string;
     ptrdiff_t end = layout->string_ascii_data + (ptrdiff_t)word_at(string, layout->string_length);
-    return print + 3 * word_at(string, end - 8) + 5 * word_at(string, end - 16);
+    return (uintptr_t)string + 3 * word_at(string, end - 8) + 5 * word_at(string, end - 16);
 }
 
-static uint64_t frame_print(const struct vt_python *python, const void *frame)
+/* The products do not wait for each other, nor for an earlier frame's. */
+static inline uint64_t frame_print(const struct vt_python *python, const void *frame)
 {
     const struct vt_python_layout *layout = python->layout;
     const void *code = code_of(layout, frame);
     uint64_t instruction = python->minor <= 10 ? (uint64_t)int_at(frame, layout->frame_instruction)
                                                : word_at(frame, layout->frame_instruction);
-    uint64_t print =
-        vt_hash((uintptr_t)code, string_print(layout, pointer_at(code, layout->code_file)));
-    print = vt_hash(print, string_print(layout, pointer_at(code, layout->code_name)));
-    return print + instruction + ((uint64_t)int_at(code, layout->code_first_line) << 44);
+    return vt_hash((uintptr_t)code, string_print(layout, pointer_at(code, layout->code_file))) +
+           string_print(layout, pointer_at(code, layout->code_name)) * OTHER_MULTIPLIER +
+           instruction + ((uint64_t)int_at(code, layout->code_first_line) << 44);
 }
 
 uint64_t vt_python_frame_hash(uint64_t hash, const void *frame)
@@ -100,11 +112,25 @@ uint64_t vt_python_frame_hash(uint64_t hash, const void *frame)
     return vt_hash(hash, frame_print(vt_python(), frame));
 }
 
+static inline void prefetch_names(const struct vt_python_layout *layout, const void *code)
+{
+    const char *file = pointer_at(code, layout->code_file);
+    __builtin_prefetch(file + layout->string_ascii_data + word_at(file, layout->string_length) - 8);
+    __builtin_prefetch((const char *)pointer_at(code, layout->code_name) + layout->string_length +
+                       8);
+}
+
+/* This is most of what a tensor costs, and in an engine most of it is waiting for memory. The first
+ * pass has no branch that depends on a name, so it waits for many at once. */
 uint64_t vt_python_stack_hash(void)
 {
+    const struct vt_python *python = vt_python();
+    const void *top = top_frame(python);
+    for (const void *frame = top; frame; frame = caller_of(python->layout, frame))
+        prefetch_names(python->layout, code_of(python->layout, frame));
     uint64_t hash = 0;
-    for (const void *frame = vt_python_top_frame(); frame; frame = vt_python_caller(frame))
-        hash = vt_python_frame_hash(hash, frame);
+    for (const void *frame = top; frame; frame = caller_of(python->layout, frame))
+        hash = vt_hash(hash, frame_print(python, frame));
     return hash;
 }
 
