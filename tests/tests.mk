@@ -49,6 +49,11 @@ $(PROGRAMS)/signal_host: tests/programs/signal_host.c
 $(PROGRAMS)/first_launches: tests/programs/first_launches.c | sim
 	@mkdir -p $(@D)
 	$(call CUDA_PROGRAM,13) $(DRIVER)
+$(PROGRAMS)/lookalike_stacks: tests/programs/lookalike_stacks.c | sim
+	@mkdir -p $(@D)
+	$(call CUDA_PROGRAM,13) -O0 -rdynamic $(DRIVER)
+
+run-e2e/stacks_test: $(PROGRAMS)/lookalike_stacks
 
 $(PROGRAMS)/random_calls: $(wildcard tests/programs/random_*) shim/hooks/table.h | sim
 	@mkdir -p $(@D)

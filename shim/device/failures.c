@@ -25,7 +25,7 @@ void vt_failures_allocation(const struct vt_guard *guard, struct vt_failure fail
     if (failure.device >= VT_MAX_DEVICES)
         return;
     int device = (int)failure.device;
-    failure.site = vt_site_here(guard);
+    failure.site = vt_site_of_failure(guard);
     failure.flags |= vt_driver_is_capturing(failure.device) ? VT_IN_CAPTURE : 0;
     struct vt_notice notice = notice_for(device, vt_sampler_take(guard, device, 0));
 

@@ -1,5 +1,5 @@
 /* Gives each distinct pair of Python and native stack a site id. Call these unlocked.
- * They return 0, the empty site, if the tables are full. */
+ * Once the tables are full, a new stack gets a site that has only its stage and phase. */
 #ifndef VT_SITES_H
 #define VT_SITES_H
 
@@ -10,8 +10,10 @@
 
 /* The calling thread's stacks, both exact. */
 uint32_t vt_site_here(const struct vt_guard *guard);
+/* Failures, and stacks from elsewhere, have some room in the tables set aside. */
+uint32_t vt_site_of_failure(const struct vt_guard *guard);
 
-/* The same, but cheap enough for every tensor: the native stack is taken only once for each Python
+/* Cheap enough for every tensor: the native stack is taken only once for each Python
  * stack and `depth`, an address in the hook's frame. Different native paths from one Python line
  * almost always reach the hook at different depths. */
 uint32_t vt_site_remembered(const struct vt_guard *guard, const void *depth);

@@ -13,7 +13,8 @@
 #include "shim/writer/say.h"
 #include "shim/writer/trace_file.h"
 
-#define TICK_US 10000 /* times would be most of a trace if tensors had exact ones */
+#define TICK_US 10000      /* times would be most of a trace if tensors had exact ones */
+#define TICK_GRAIN_US 1000 /* the coarse clock's finer digits are noise, and do not compress */
 #define TITLE_CHECK_US 1000000
 #define MAX_FACTS 512
 
@@ -75,6 +76,11 @@ void vt_journal_fact(struct vt_locked locked, enum vt_fact kind, uint64_t device
             known->fact.number == number && strcmp(known->text, text) == 0)
             return;
     }
+    if (journal.fact_count == MAX_FACTS - 1) {
+        kind = VT_FACT_BLIND_SPOT;
+        device = number = 0;
+        text = "The process had too many settings, variables and titles; later ones were not kept.";
+    }
     if (journal.fact_count == MAX_FACTS || !(text = strdup(text)))
         return;
     struct vt_event *fact = &journal.facts[journal.fact_count++];
@@ -127,8 +133,8 @@ static void write_context(struct vt_locked locked, enum vt_record kind)
     bool exact = kind >= VT_FIRST_SIZED;
     uint64_t now = vt_process_time(exact);
     if (now >= journal.time_us + (exact ? 1 : TICK_US)) {
-        journal.time_us = now;
-        vt_trace_file_append(locked, &(struct vt_event){VT_TIME, .time_us = now});
+        journal.time_us = exact ? now : now - now % TICK_GRAIN_US;
+        vt_trace_file_append(locked, &(struct vt_event){VT_TIME, .time_us = journal.time_us});
     }
     if (!this_thread)
         this_thread = (uint64_t)syscall(SYS_gettid);

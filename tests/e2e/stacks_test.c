@@ -1,0 +1,52 @@
+/* The shim's shortcuts to a stack stay exact, and its tables stay bounded. */
+#include <stdlib.h>
+
+#include "tests/support/harness.h"
+
+static void stacks_that_look_alike_are_told_apart(void **state)
+{
+    (void)state;
+    sh_ok("$TRACE $GPU lookalike_stacks 10");
+    json_t *json = report();
+    assert_int_equal(number_at(json, "devices.0.stages.weights"), (1 + 8) * MIB * 10);
+    assert_int_equal(number_at(json, "devices.0.stages.kv_cache"), 2 * MIB * 10);
+    assert_int_equal(number_at(json, "devices.0.stages.unknown"), 4 * MIB * 10);
+}
+
+static void endless_new_stacks_keep_their_stage_in_bounded_memory(void **state)
+{
+    (void)state;
+    struct result result =
+        sh("$TRACE $GPU /usr/bin/python3 -B $ROOT/tests/programs/endless_stacks.py");
+    assert_int_equal(result.status, 1);
+    /* The second half's file names alone are 10 MB; the table of shortcuts may double once more. */
+    assert_true(atoll(result.out) < 4 * MIB);
+    json_t *json = report();
+    assert_true(has_limit(json, "too many distinct stacks"));
+    assert_int_equal(number_at(json, "devices.0.stages.weights"), 3 * MIB);
+    assert_int_equal(number_at(json, "devices.0.stages.kv_cache"), 5 * MIB);
+    assert_verdict(json, "oom", "kv_cache", "kv_init");
+    assert_contains(json_dumps(at(json, "verdict.stack"), 0), "allocate_kv_cache");
+}
+
+static void facts_that_do_not_fit_are_admitted(void **state)
+{
+    (void)state;
+    static const char *const run = "echo 'env KEPT_*' >rules; env $(seq -f KEPT_%%g=1 %d) "
+                                   "VRAMTRACE_RULES=rules $TRACE $GPU script13 weights=1";
+    sh_ok(run, 400);
+    assert_false(has_limit(report(), "too many settings"));
+    sh_ok("rm -r vramtrace-runs");
+    sh_ok(run, 600);
+    assert_true(has_limit(report(), "too many settings"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(stacks_that_look_alike_are_told_apart),
+        TEST(endless_new_stacks_keep_their_stage_in_bounded_memory),
+        TEST(facts_that_do_not_fit_are_admitted),
+    };
+    return cmocka_run_group_tests_name("stacks", tests, NULL, NULL);
+}
