@@ -24,10 +24,16 @@
 #include "shim/small_file.h"
 #include "shim/writer/say.h"
 
-#define COMPRESSION_LEVEL 3
 #define FOLDER_TRIES 3
 #define PATH_BYTES (PATH_MAX + VT_FILE_NAME_BYTES)
 #define RETRY_US 1000000
+/* A larger tail compresses a little better, but is most of a short trace and crowds the cache. */
+#define TAIL_BYTES (64 << 10)
+/* A steady engine's records repeat, and a thorough search of those is quick and pays. Searching
+ * any others is slow, and finds little. */
+#define THOROUGH_LEVEL 5
+#define QUICK_LEVEL (-1)
+#define REPETITIVE_RATIO 4
 
 static struct {
     struct vt_header *header; /* the mapping; the tail follows */
@@ -79,7 +85,7 @@ static struct vt_header new_header(void)
     };
     memcpy(header.magic, VT_MAGIC, sizeof header.magic);
     gethostname(header.host, sizeof header.host - 1);
-    header.tail_bytes = max_bytes < 16 * VT_MIB ? (uint32_t)(max_bytes / 64) : 256 << 10;
+    header.tail_bytes = max_bytes / 64 < TAIL_BYTES ? (uint32_t)(max_bytes / 64) : TAIL_BYTES;
     header.slot_bytes = (max_bytes - VT_HEADER_BYTES - header.tail_bytes) / header.slots;
     return header;
 }
@@ -245,13 +251,15 @@ static bool seal(void)
     if (!file.zstd) {
         if (!(file.sealed = malloc(sizeof frame + bound)) || !(file.zstd = ZSTD_createCCtx()))
             return give_up(strerror(ENOMEM));
-        ZSTD_CCtx_setParameter(file.zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+        ZSTD_CCtx_setParameter(file.zstd, ZSTD_c_compressionLevel, THOROUGH_LEVEL);
         ZSTD_CCtx_setParameter(file.zstd, ZSTD_c_checksumFlag, 1);
     }
     size_t bytes = ZSTD_compress2(file.zstd, file.sealed + sizeof frame, bound,
                                   (char *)file.header + VT_HEADER_BYTES, file.used);
     if (ZSTD_isError(bytes))
         return give_up(ZSTD_getErrorName(bytes));
+    ZSTD_CCtx_setParameter(file.zstd, ZSTD_c_compressionLevel,
+                           bytes * REPETITIVE_RATIO < file.used ? THOROUGH_LEVEL : QUICK_LEVEL);
     frame.bytes = (uint32_t)bytes;
     memcpy(file.sealed, &frame, sizeof frame);
     if (!write_frame(sizeof frame + bytes))
