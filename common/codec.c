@@ -23,16 +23,21 @@ static uint8_t *put_sized(uint8_t *out, const struct vt_event *event)
     size_t count = VT_MAX_FIELDS;
     while (count && !event->field[count - 1])
         count--;
-    uint8_t fields[1 + 10 * VT_MAX_FIELDS];
-    uint8_t *end = put(fields, count);
+    /* The fields alone always have a length of one byte. */
+    uint8_t *fields = out + 1, *end = put(fields, count);
     for (size_t i = 0; i < count; i++)
         end = put(end, event->field[i]);
-
     size_t field_bytes = (size_t)(end - fields);
-    const char *text = event->text ? event->text : "";
-    size_t text_bytes = strnlen(text, VT_MAX_TEXT);
-    out = put(out, field_bytes + text_bytes);
-    return mempcpy(mempcpy(out, fields, field_bytes), text, text_bytes);
+    *out = (uint8_t)field_bytes;
+    if (!event->text)
+        return end;
+
+    size_t text_bytes = strnlen(event->text, VT_MAX_TEXT);
+    uint8_t length[10];
+    size_t length_bytes = (size_t)(put(length, field_bytes + text_bytes) - length);
+    memmove(out + length_bytes, fields, field_bytes);
+    memcpy(out, length, length_bytes);
+    return mempcpy(out + length_bytes + field_bytes, event->text, text_bytes);
 }
 
 size_t vt_encode(struct vt_deltas *deltas, const struct vt_event *event, uint8_t *out)
@@ -58,10 +63,14 @@ size_t vt_encode(struct vt_deltas *deltas, const struct vt_event *event, uint8_t
     return (size_t)(end - out);
 }
 
-static inline bool get(const uint8_t **next, const uint8_t *end, uint64_t *value)
+__attribute__((always_inline)) static inline bool get(const uint8_t **next, const uint8_t *end,
+                                                      uint64_t *value)
 {
     uint64_t result = 0;
-    for (unsigned shift = 0; *next < end && shift < 64; shift += 7) {
+#pragma GCC unroll 10 /* each length gets a branch of its own to predict */
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        if (*next == end)
+            return false;
         uint8_t byte = *(*next)++;
         result |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80) {
@@ -72,23 +81,24 @@ static inline bool get(const uint8_t **next, const uint8_t *end, uint64_t *value
     return false;
 }
 
-static bool get_delta(struct vt_decoder *decoder, uint64_t *previous, uint64_t *value)
+__attribute__((always_inline)) static inline bool
+get_delta(const uint8_t **next, const uint8_t *end, uint64_t *previous, uint64_t *value)
 {
     uint64_t zigzag;
-    if (!get(&decoder->next, decoder->end, &zigzag))
+    if (!get(next, end, &zigzag))
         return false;
     *value = *previous += (zigzag >> 1) ^ (0 - (zigzag & 1));
     return true;
 }
 
-static bool get_sized(struct vt_decoder *decoder, struct vt_event *event)
+static inline bool get_sized(struct vt_decoder *decoder, const uint8_t **record,
+                             struct vt_event *event)
 {
+    const uint8_t *next = *record;
     uint64_t length, count;
-    if (!get(&decoder->next, decoder->end, &length) ||
-        length > (uint64_t)(decoder->end - decoder->next))
+    if (!get(&next, decoder->end, &length) || length > (uint64_t)(decoder->end - next))
         return false;
-    const uint8_t *next = decoder->next;
-    const uint8_t *end = decoder->next += length;
+    const uint8_t *end = *record = next + length;
     if (!get(&next, end, &count))
         return false;
     for (uint64_t i = 0, value; i < count; i++) {
@@ -98,7 +108,8 @@ static bool get_sized(struct vt_decoder *decoder, struct vt_event *event)
             event->field[i] = value;
     }
     size_t text_bytes = end - next < VT_MAX_TEXT ? (size_t)(end - next) : VT_MAX_TEXT;
-    memcpy(decoder->text, next, text_bytes);
+    if (text_bytes)
+        memcpy(decoder->text, next, text_bytes);
     decoder->text[text_bytes] = '\0';
     event->text = decoder->text;
     return true;
@@ -113,26 +124,27 @@ void vt_decoder_start(struct vt_decoder *decoder, const uint8_t *records, size_t
 
 enum vt_decoded vt_decode(struct vt_decoder *decoder, struct vt_event *event)
 {
-    if (decoder->next == decoder->end)
+    const uint8_t *next = decoder->next, *end = decoder->end;
+    if (next == end)
         return VT_DECODED_END;
-    *event = (struct vt_event){.kind = *decoder->next++};
+    *event = (struct vt_event){.kind = *next++};
     struct vt_deltas *deltas = &decoder->deltas;
     bool whole;
     switch (event->kind) {
     case VT_TENSOR:
-        whole = get(&decoder->next, decoder->end, &event->tensor.device) &&
-                get(&decoder->next, decoder->end, &event->tensor.site) &&
-                get_delta(decoder, &deltas->address, &event->tensor.address) &&
-                get(&decoder->next, decoder->end, &event->tensor.size);
+        whole = get(&next, end, &event->tensor.device) && get(&next, end, &event->tensor.site) &&
+                get_delta(&next, end, &deltas->address, &event->tensor.address) &&
+                get(&next, end, &event->tensor.size);
         break;
     case VT_TENSOR_FREE:
-        whole = get_delta(decoder, &deltas->address, &event->tensor.address);
+        whole = get_delta(&next, end, &deltas->address, &event->tensor.address);
         break;
     case VT_TIME:
-        whole = get_delta(decoder, &deltas->time_us, &event->time_us);
+        whole = get_delta(&next, end, &deltas->time_us, &event->time_us);
         break;
     default:
-        whole = event->kind >= VT_FIRST_SIZED && get_sized(decoder, event);
+        whole = event->kind >= VT_FIRST_SIZED && get_sized(decoder, &next, event);
     }
+    decoder->next = next;
     return whole ? VT_DECODED_EVENT : VT_DECODED_GARBAGE;
 }

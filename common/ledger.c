@@ -30,8 +30,11 @@ bool vt_ledger_sees_tensors(const struct vt_ledger *ledger)
 struct vt_tags vt_ledger_tags(const struct vt_ledger *ledger, uint64_t kind, uint64_t site,
                               uint64_t flags)
 {
-    struct vt_tags tags = vt_stacks_site(ledger->stacks, site)->tags;
+    const struct vt_tags *own = &vt_stacks_site(ledger->stacks, site)->tags;
     bool captured = flags & VT_IN_CAPTURE;
+    if (kind == VT_BLOCK_DEVICE && !captured) /* the usual case */
+        return *own;
+    struct vt_tags tags = *own;
     enum vt_phase implied_phase = captured ? VT_PHASE_CAPTURE : VT_PHASE_UNKNOWN;
     tags.allocator &= kind == VT_BLOCK_DEVICE || kind == VT_BLOCK_PHYSICAL;
 
@@ -103,7 +106,9 @@ static bool apply_change(struct vt_ledger *ledger, const struct vt_event *event)
     case VT_TENSOR:
         return add_tensor(ledger, &event->tensor);
     case VT_TENSOR_FREE:
-        if ((tensor = vt_map_find(&ledger->tensors, event->tensor.address))) {
+        tensor = vt_map_find(&ledger->tensors, event->tensor.address);
+        ledger->freed_site = tensor ? tensor->site : 0;
+        if (tensor) {
             ledger->usage[tensor->device].tensor_bytes -= tensor->size;
             vt_map_remove(&ledger->tensors, tensor);
         }

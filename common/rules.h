@@ -13,7 +13,8 @@
 enum vt_rank { VT_RANK_NONE, VT_RANK_GUESS, VT_RANK_FALLBACK, VT_RANK_NORMAL, VT_RANK_OVERRIDE };
 
 struct vt_tags {
-    uint8_t stage, stage_rank;
+    _Alignas(4) uint8_t stage; /* a size of whole words is much quicker to copy */
+    uint8_t stage_rank;
     uint8_t phase, phase_rank;
     bool allocator; /* a caching allocator, which hands out parts of what it takes */
     bool restores;  /* maps memory back under tensors that lost theirs */

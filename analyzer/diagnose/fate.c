@@ -163,7 +163,8 @@ static void on_tensor(struct fate *fate, const struct process *process,
 static void on_tensor_free(struct fate *fate, const struct process *process)
 {
     if (!fate->teardown.position &&
-        vt_stacks_site(&process->stacks, process->freed_site)->tags.stage == VT_STAGE_WEIGHTS)
+        vt_stacks_site(&process->stacks, process->ledger.freed_site)->tags.stage ==
+            VT_STAGE_WEIGHTS)
         fate->teardown = (struct moment){process->position - 1, process->time_us};
 }
 

@@ -156,12 +156,6 @@ static enum verdict take(struct process *process, const struct vt_event *event)
         if (process->restoring)
             budget_note_gap(&process->budget);
         break;
-    case VT_TENSOR_FREE: {
-        const struct vt_tensor *freed =
-            vt_map_find(&process->ledger.tensors, event->tensor.address);
-        process->freed_site = freed ? freed->site : 0;
-        break;
-    }
     case VT_CHECKPOINT_END:
         process->in_checkpoint = false;
         return ABSORBED;

@@ -37,7 +37,6 @@ struct process {
     uint64_t position; /* how many events have been returned */
     uint64_t time_us;  /* Unix time */
     uint64_t thread;
-    uint64_t freed_site; /* after VT_TENSOR_FREE: where that tensor came from */
     const char *text; /* after a failure, an exception or an occupant: its text, made printable */
     bool in_checkpoint, restoring;
 };

@@ -18,9 +18,10 @@ struct holder {
     uint64_t size; /* of a mapping */
 };
 
+/* Most blocks only ever have one holder, and need none of these. */
 struct lifetime {
     uint64_t block;
-    uint64_t holders;
+    uint64_t more_holders;
 };
 
 enum { MAPPINGS = VT_BLOCK_KINDS, SPACES };
@@ -51,14 +52,18 @@ static void keep(struct vt_locked locked, uint64_t id)
 {
     struct lifetime *lifetime = insert(locked, &lifetimes, sizeof *lifetime, id);
     if (lifetime)
-        lifetime->holders++;
+        lifetime->more_holders++;
 }
 
 static void let_go(struct vt_locked locked, uint64_t id)
 {
-    struct lifetime *lifetime;
-    while ((lifetime = vt_map_find(&lifetimes, id)) && --lifetime->holders == 0) {
-        vt_map_remove(&lifetimes, lifetime);
+    while (id) {
+        struct lifetime *lifetime = vt_map_find(&lifetimes, id);
+        if (lifetime) {
+            if (--lifetime->more_holders == 0)
+                vt_map_remove(&lifetimes, lifetime);
+            return;
+        }
         const struct vt_block *block = block_of(locked, id);
         uint64_t parent = block ? block->parent : 0;
         vt_journal_record(locked, &(struct vt_event){VT_FREE, .id = id});
@@ -84,7 +89,8 @@ static void retire(struct vt_locked locked, int space, uint64_t value)
 
 static void add_holder(struct vt_locked locked, int space, struct holder added)
 {
-    keep(locked, added.block);
+    if (added.block <= last_serial) /* a new block's id is the serial of its first holder */
+        keep(locked, added.block);
     retire(locked, space, added.value);
     struct holder *holder = insert(locked, &spaces[space], sizeof *holder, added.value);
     added.serial = ++last_serial;

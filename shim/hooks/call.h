@@ -41,9 +41,9 @@ struct vt_call {
     const struct vt_hook *hook;
     void *real;
     int result;
-    struct vt_guard guard;
-    uint64_t serial;      /* see blocks.h */
     unsigned allocations; /* how many this thread had seen at the start */
+    struct vt_guard guard;
+    uint64_t serial; /* see blocks.h */
     struct vt_measurement measurement;
     uint64_t use; /* see kernels.c */
     bool routine; /* known to take no memory */
