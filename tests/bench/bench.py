@@ -19,10 +19,11 @@ SIMULATED = {
     "driver": driver.driver_events,
     "vllm-time": engine.slowdown,
     "vllm-size": engine.size,
+    "stacks": driver.endless_stacks,
     "analyzer": analyzer.analyzer,
     "idle": idle.idle,
 }
-ON_GPU = {name: partial(SIMULATED[name], on_gpu=True) for name in ("tensor-loop", "driver")}
+ON_GPU = {"tensor-loop": partial(tensors.in_a_loop, on_gpu=True), "driver": driver.on_a_real_driver}
 
 
 def main():

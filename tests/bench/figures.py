@@ -25,11 +25,12 @@ class Row(NamedTuple):
     ours: str
     peer: str
     ratio: str
-    required: str
-    met: bool
+    required: str = ""
+    met: bool = True
 
     def __str__(self):
-        return "| " + " | ".join([*self[:-1], "met" if self.met else "**missed**"]) + " |"
+        result = "**missed**" if not self.met else "met" if self.required else ""
+        return "| " + " | ".join([*self[:-1], result]) + " |"
 
 
 HEADING = "| What | vramtrace | Beside | Ratio | Required | Result |\n|---|---|---|---|---|---|"
@@ -52,14 +53,21 @@ def times_each(answers):
     return [answer["ns"] / answer["count"] for answer in answers]
 
 
-def untraced_time(answers):
-    return statistics.median(times_each(answers["untraced"]))
+def untraced_time(*trials):
+    return statistics.median(time for trial in trials for time in times_each(trial["untraced"]))
 
 
-def added_time(answers, name):
-    """Nanoseconds more than untraced for each thing counted, comparing within each round."""
-    pairs = zip(times_each(answers[name]), times_each(answers["untraced"]))
-    return median_of([traced - untraced for traced, untraced in pairs])
+def added_time(name, *trials):
+    """Nanoseconds more than untraced for each thing counted, comparing within each round.
+
+    A process keeps the luck of its memory layout for life, so where the contenders are separate
+    processes, it takes several trials with new ones to show the spread.
+    """
+    estimates = []
+    for trial in trials:
+        pairs = zip(times_each(trial[name]), times_each(trial["untraced"]))
+        estimates.append(median_of([traced - untraced for traced, untraced in pairs]))
+    return mean_of([each.value for each in estimates]) if len(trials) > 1 else estimates[0]
 
 
 def total_count(answers):

@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BUILD", ROOT / "build")).resolve()
@@ -17,6 +18,12 @@ ON_HEAP_DRIVER = ["env", f"LD_LIBRARY_PATH={BUILD}/bench/driver"]
 
 class BenchError(Exception):
     """A measurement could not be made."""
+
+
+class Memory(NamedTuple):
+    resident: int
+    peak: int
+    private: int
 
 
 def environment(folder, preload):
@@ -68,6 +75,12 @@ class Worker:
         self.send(line)
         return self.receive()
 
+    def memory(self):
+        """Resident bytes: all, at their peak, and those that are not a file's."""
+        lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
+        kib = dict(line.split()[:2] for line in lines if line.endswith(" kB"))
+        return Memory(*(int(kib[name]) * 1024 for name in ("VmRSS:", "VmHWM:", "RssAnon:")))
+
     def finish(self):
         self.process.communicate()
 
@@ -84,6 +97,10 @@ class Worker:
         if events < expected:
             raise BenchError(f"the trace holds {events} events of {expected}")
         return events
+
+
+def added_memory(untraced, traced):
+    return Memory(*(more - less for less, more in zip(untraced.memory(), traced.memory())))
 
 
 def bytes_on_disk(path):

@@ -8,7 +8,7 @@ import os
 from contextlib import ExitStack
 
 from figures import MIB, Row, mean_of
-from workers import ON_SIMULATOR, ROOT, SHIM, WORKLOADS, Worker, bytes_on_disk
+from workers import ON_SIMULATOR, ROOT, SHIM, WORKLOADS, Worker, added_memory, bytes_on_disk
 
 DECODE = [
     *ON_SIMULATOR,
@@ -19,7 +19,6 @@ DECODE = [
 CPUS = sorted(os.sched_getaffinity(0))[:2]
 PAIRS = 8
 MOST_SLOWDOWN = 1.04
-EVENTS = 3_000_000
 
 
 def ask_all(workers, line):
@@ -74,19 +73,12 @@ def serve_until(workers, events):
     return done
 
 
-def added_memory(untraced, traced):
-    """All that is resident, and the part of it that is not a file's."""
-    without, with_shim = ask_all([untraced, traced], "memory")
-    added = {kind: with_shim[kind] - without[kind] for kind in without}
-    return sum(added.values()), added["RssAnon"]
-
-
 def measure_recorder(worker):
     """Bytes an event of PyTorch's recorder: in memory, and in its file."""
     worker.ask("record")
-    before = worker.ask("memory")["RssAnon"]
+    before = worker.memory().private
     events = serve_until([worker], 200_000)
-    grown = worker.ask("memory")["RssAnon"] - before
+    grown = worker.memory().private - before
     return grown / events, worker.ask("snapshot")["bytes"] / events
 
 
@@ -95,15 +87,14 @@ def size():
         both = [untraced, traced]
         for worker in both:
             worker.receive()
-        first_third = serve_until(both, EVENTS // 3)
-        _, early_heap = added_memory(*both)
-        rest = serve_until(both, EVENTS - first_third)
-        resident, heap = added_memory(*both)
-        events = traced.require_events(first_third + rest)
-        on_disk = bytes_on_disk(traced.trace()) / events
+        events = traced.require_events(serve_until(both, 1_000_000))
+        first_bytes, early = bytes_on_disk(traced.trace()), added_memory(*both)
+        rest = traced.require_events(events + serve_until(both, 2_000_000)) - events
+        later_bytes, late = bytes_on_disk(traced.trace()) - first_bytes, added_memory(*both)
+        on_disk = first_bytes / events
         peer_growth, peer_on_disk = measure_recorder(untraced)
     yield Row(
-        f"Trace on disk, {events / 1e6:.1f} million events of vLLM",
+        f"Trace on disk, vLLM's first {events / 1e6:.1f} million events",
         f"{on_disk:.3f} bytes an event",
         f"PyTorch {peer_on_disk:.0f}",
         f"{on_disk / peer_on_disk:.4f}",
@@ -111,14 +102,22 @@ def size():
         on_disk <= 0.25,
     )
     yield Row(
+        f"Its next {rest / 1e6:.1f} million",
+        f"{later_bytes / rest:.3f} bytes an event",
+        "",
+        "",
+        "at most 0.25 bytes",
+        later_bytes <= 0.25 * rest,
+    )
+    yield Row(
         "Resident memory added to vLLM",
-        f"{resident / MIB:.1f} MiB, of which {heap / MIB:.1f} private",
+        f"{late.resident / MIB:.1f} MiB, of which {late.private / MIB:.1f} private",
         "",
         "",
         "under 32 MiB",
-        resident < 32 * MIB,
+        late.resident < 32 * MIB,
     )
-    growth = (heap - early_heap) / rest
+    growth = (late.private - early.private) / rest
     yield Row(
         f"Its growth over the last {rest / 1e6:.1f} million events",
         f"{growth:+.2f} bytes an event",

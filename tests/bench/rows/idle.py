@@ -30,7 +30,7 @@ def idle():
             answers = take_turns({k: partial(run, command, v) for k, v in variants.items()}, 400)
             threads = int(subprocess.check_output([*PYTHON, COUNT_THREADS], env=traced)) - 1
             files = len(os.listdir(folder))
-        added_ms = Estimate(*(part / 1e6 for part in added_time(answers, "vramtrace")))
+        added_ms = Estimate(*(part / 1e6 for part in added_time("vramtrace", answers)))
         yield Row(
             f"A process that never uses CUDA: {name}",
             f"{added_ms:+.2f} ms, {files} files, {threads} threads",

@@ -7,13 +7,14 @@ from figures import Row, added_time, total_count, untraced_time
 from rows.engine import DECODE
 from workers import BUILD, ON_SIMULATOR, SHIM, WORKLOADS, Worker, take_turns
 
+TRIALS = 6
 LIVE_TENSORS = 512  # which the loop never frees
 
 
-def row(where, answers):
-    ours, peer = added_time(answers, "vramtrace"), added_time(answers, "pytorch")
+def row(where, *trials):
+    ours, peer = added_time("vramtrace", *trials), added_time("pytorch", *trials)
     return Row(
-        f"Time per tensor, {where} ({untraced_time(answers):,.0f} ns untraced)",
+        f"Time per tensor, {where} ({untraced_time(*trials):,.0f} ns untraced)",
         f"{ours:+,.0f} ns",
         f"PyTorch {peer:+,.0f} ns",
         f"{ours.value / peer.value:.3f}",
@@ -22,16 +23,20 @@ def row(where, answers):
     )
 
 
-def in_a_loop(on_gpu=False):
-    python = [sys.executable] if on_gpu else [*ON_SIMULATOR, "python"]
+def loop_trial(python):
     loop = [*python, WORKLOADS / "tensor_loop.py"]
     with Worker(loop) as untraced, Worker(loop, [SHIM]) as ours, Worker([*loop, "record"]) as peer:
         workers = {"untraced": untraced, "vramtrace": ours, "pytorch": peer}
         blocks = {name: partial(worker.ask, 4096) for name, worker in workers.items()}
         take_turns(blocks, 4)
-        answers = take_turns(blocks, 100)
+        answers = take_turns(blocks, 40)
         ours.require_events(2 * total_count(answers["vramtrace"]) - LIVE_TENSORS)
-    yield row("in a loop", answers)
+    return answers
+
+
+def in_a_loop(on_gpu=False):
+    python = [sys.executable] if on_gpu else [*ON_SIMULATOR, "python"]
+    yield row("in a loop", *(loop_trial(python) for _ in range(TRIALS)))
 
 
 def in_vllm():

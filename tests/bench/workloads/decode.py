@@ -87,19 +87,13 @@ def snapshot():
     return {"bytes": len(pickle.dumps(torch.cuda.memory._snapshot()))}
 
 
-def memory():
-    with open("/proc/self/status") as status:
-        rows = [line.split() for line in status if line.startswith("Rss")]
-    return {name.rstrip(":"): int(kib) * 1024 for name, kib, _ in rows}
-
-
 def answer_with(answer):
     print("\nbench", json.dumps(answer), flush=True)
 
 
 children = resource.getrusage(resource.RUSAGE_CHILDREN)
 answer_with({"ns": time.process_time_ns() + (children.ru_utime + children.ru_stime) * 1e9})
-commands = {command.__name__: command for command in (serve, decode, record, snapshot, memory)}
+commands = {command.__name__: command for command in (serve, decode, record, snapshot)}
 for line in sys.stdin:
     name, *arguments = line.split()
     answer_with(commands[name](*arguments))

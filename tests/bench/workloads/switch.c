@@ -3,13 +3,8 @@
  * that alternates can time it inside an engine. */
 #include <dlfcn.h>
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
-#define REPORT_USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
-
-typedef void usage_function(void *address, int64_t size, size_t allocated, size_t reserved,
-                            uint16_t device);
+#include "tests/bench/workloads/c10.h"
 
 static usage_function *target;
 
