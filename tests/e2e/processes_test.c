@@ -21,6 +21,7 @@ static void a_forked_child_gets_a_trace_of_its_own(void **state)
 static void exec_ends_one_trace_and_starts_another(void **state)
 {
     (void)state;
+    NEEDS_TRUE_PROC();
     sh_ok("$TRACE $GPU script13 weights=100 exec kv=50");
     json_t *json = report();
     assert_outcome(json, "ok");
@@ -80,6 +81,7 @@ static void a_neighbour_is_named_or_at_least_counted(void **state)
 static void a_late_neighbour_is_seen_or_owned_up_to(void **state)
 {
     (void)state;
+    NEEDS_TRUE_PROC();
     sh(LATE_NEIGHBOUR, "");
     json_t *json = report();
     int64_t bytes = simulated_bytes("card", number_at(json, "devices.0.other_processes.0.pid"));

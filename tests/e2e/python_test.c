@@ -98,6 +98,7 @@ static void a_refusal_needs_no_failed_allocation(void **state)
 static void a_worker_that_its_program_kills_has_not_failed(void **state)
 {
     (void)state;
+    NEEDS_TRUE_PROC();
     assert_int_equal(run("dismissal").status, 0);
     json_t *json = report();
     assert_outcome(json, "ok");

@@ -6,7 +6,7 @@ ARM_ROOT := $(ARM_CACHE)/root
 RELEASE_FILES = $(RELEASE_TREE)/bin/vramtrace $(RELEASE_TREE)/lib/libvramtrace*.so
 # What depends on the processor, the compiler or the C library: hooks, look-ups and stacks.
 CORE_SUITES := $(patsubst tests/%,run-%,$(call suites,unit)) \
-	$(patsubst %,run-e2e/%_test,routes host python)
+	$(patsubst %,run-e2e/%_test,routes host processes python)
 
 .PHONY: test-install test-release test-aarch64 test-aarch64-suites test-clang test-fresh
 

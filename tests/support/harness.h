@@ -13,6 +13,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include <cmocka.h>
@@ -25,6 +26,8 @@
 #define TEST(function) cmocka_unit_test_setup_teardown(function, enter_scratch, leave_scratch)
 int enter_scratch(void **state);
 int leave_scratch(void **state);
+/* qemu makes up a process's own /proc/self/stat, and to others the process has qemu's name. */
+#define NEEDS_TRUE_PROC() (getenv("QEMU_CPU") ? skip() : (void)0)
 
 struct result {
     int status; /* as a shell gives it */
