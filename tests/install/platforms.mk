@@ -16,7 +16,8 @@ run-install/%: $(BUILD)/tests/install/%
 # The toy server and the simulator are built as the release is, to run wherever it does.
 test-release: dist
 	@$(MAKE) $(IN_PARALLEL) -s sim $(RELEASE_BUILD)/examples/toy_server BUILD=$(RELEASE_BUILD) \
-		CC=$(SYSROOT)/cc CFLAGS=-O1 CACHE=$(if $(filter $(MACHINE),$(RELEASE_ARCH)),$(CACHE),$(ARM_CACHE))
+		CC=$(SYSROOT)/cc CFLAGS="-O1 -Wl,--allow-shlib-undefined" \
+		CACHE=$(if $(filter $(MACHINE),$(RELEASE_ARCH)),$(CACHE),$(ARM_CACHE))
 	@$(MAKE) --no-print-directory run-install/release_test
 
 test-install: test-release ## Install the wheel, the tarball and the git URL, and trace with each
