@@ -109,9 +109,9 @@ static void the_form_of_a_log_does_not_matter(void **state)
     static const char *const filters[] = {
         "gzip",
         "sed 's/$/\\r/'",
-        "sed 's/$/\\r/' | iconv -t UTF-16",
-        "(printf '\\xfe\\xff'; iconv -t UTF-16BE) | gzip",
-        "iconv -t UTF-16LE",
+        "sed 's/$/\\r/' | iconv -f UTF-8 -t UTF-16",
+        "(printf '\\xfe\\xff'; iconv -f UTF-8 -t UTF-16BE) | gzip",
+        "iconv -f UTF-8 -t UTF-16LE",
         "(printf '\\xef\\xbb\\xbf'; cat)",
         "(echo 'It fails:'; echo '```text'; cat; echo '```')",
         "sed 's/\\x1b/^[/g'",
