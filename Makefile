@@ -6,7 +6,8 @@ export VRAMTRACE_CACHE := $(CACHE)
 
 CFLAGS ?= -O2 -g
 WERROR ?= -Werror
-BASE_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra $(WERROR)
+# Rows of tables leave out the members that they do not need.
+BASE_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wno-missing-field-initializers $(WERROR)
 INCLUDES := -I. -Iinclude
 COMPILE = $(CC) $(BASE_CFLAGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 

@@ -83,9 +83,6 @@ $(BUILD)/tests/unit/%: $(call sanitized,tests/unit/%.c $(UNIT_SOURCES)) $(SANITI
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) -o $@ $^ -lcmocka
 
-# Scenarios leave out the members that they do not need.
-$(call objects,tests/engines/matrix_test.c) tidy/tests/engines/matrix_test.c: BASE_CFLAGS += -Wno-missing-field-initializers
-
 $(BUILD)/tests/%: $(call objects,tests/%.c $(wildcard tests/support/*.c))
 	@mkdir -p $(@D)
 	$(CC) -o $@ $^ -lcmocka -ljansson

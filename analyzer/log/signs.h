@@ -13,9 +13,6 @@
 
 #include "common/vocabulary.h"
 
-/* A sign leaves out the members that it does not need. */
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-
 enum act {
     STARTS = 1 << 0,    /* the program starts, so whatever came before is another attempt */
     OPENS = 1 << 1,     /* the same, but only after an attempt that was ready or failed */

@@ -103,8 +103,7 @@ static void any_editors_line_ends_and_marks_are_read(void **state)
     static const char *const texts[] = {
         "# title\r\nenv A\r\nenv B\r\n",
         "# title\renv A\renv B\r",
-        "\xef\xbb\xbf# title\nenv A\n\xef\xbb\xbf"
-        "env B",
+        "\uFEFF# title\nenv A\n\uFEFFenv B",
     };
     for (size_t i = 0; i < VT_COUNT(texts); i++) {
         struct vt_rules rules = parsed(texts[i]);
