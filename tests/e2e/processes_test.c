@@ -6,6 +6,7 @@
 static void a_forked_child_gets_a_trace_of_its_own(void **state)
 {
     (void)state;
+    NEEDS_TRUE_PROC();
     sh("$TRACE $GPU script13 route=linked weights=100 fork device=0 kv=50 kv=30000 abort join "
        "kill");
     json_t *json = report();
