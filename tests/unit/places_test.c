@@ -7,6 +7,16 @@
 
 static struct vt_places places;
 
+static bool make_run(void)
+{
+    int place = vt_place_open(&places, 0);
+    if (place < 0)
+        return false;
+    int run = vt_place_open_run(&places, place, "run");
+    close(place);
+    return run >= 0 && close(run) == 0;
+}
+
 static void places_are_absolute(void **state)
 {
     (void)state;
@@ -23,35 +33,32 @@ static void a_path_that_is_too_long_is_not_cut_to_another(void **state)
 {
     (void)state;
     static char wanted[2 * PATH_MAX];
-    char folder[PATH_MAX];
     vt_places_init(&places, memset(wanted, 'x', sizeof wanted - 1), NULL);
     assert_string_equal(places.dir[0], "");
-    assert_false(vt_place_make_run(&places, 0, "run", folder));
+    assert_false(make_run());
 }
 
 static void a_run_is_made_with_its_parents_and_is_private(void **state)
 {
     (void)state;
-    char folder[PATH_MAX];
     struct stat status;
     vt_places_init(&places, "a/b", NULL);
-    assert_true(vt_place_make_run(&places, 0, "run", folder));
-    assert_true(vt_place_make_run(&places, 0, "run", folder));
+    assert_true(make_run());
+    assert_true(make_run());
     assert_int_equal(stat("a/b/run", &status), 0);
     assert_int_equal(status.st_mode & 0777, 0700);
     write_file("a/b/run/x.vrt.log", "");
-    assert_false(vt_folder_has_trace(folder));
+    assert_false(vt_folder_has_trace("a/b/run"));
     write_file("a/b/run/x.vrt", "");
-    assert_true(vt_folder_has_trace(folder));
+    assert_true(vt_folder_has_trace("a/b/run"));
 }
 
 static void a_file_in_the_way_is_an_error(void **state)
 {
     (void)state;
-    char folder[PATH_MAX];
     write_file("taken", "");
     vt_places_init(&places, "taken", NULL);
-    assert_false(vt_place_make_run(&places, 0, "run", folder));
+    assert_false(make_run());
     assert_int_equal(errno, ENOTDIR);
 }
 
