@@ -8,7 +8,7 @@ RELEASE_FILES = $(RELEASE_TREE)/bin/vramtrace $(RELEASE_TREE)/lib/libvramtrace*.
 CORE_SUITES := $(patsubst tests/%,run-%,$(call suites,unit)) \
 	$(patsubst %,run-e2e/%_test,routes host processes python)
 
-.PHONY: test-install test-release test-aarch64 test-aarch64-suites test-clang test-fresh
+.PHONY: test-install test-release test-release-hosts test-aarch64 test-aarch64-suites test-clang test-fresh
 
 run-install/%: $(BUILD)/tests/install/%
 	@$(TEST_ENV) RELEASE_ARCH=$(RELEASE_ARCH) VERSION=$(VERSION) $< 2>&1
@@ -20,7 +20,14 @@ test-release: dist
 		CACHE=$(if $(filter $(MACHINE),$(RELEASE_ARCH)),$(CACHE),$(ARM_CACHE))
 	@$(MAKE) --no-print-directory run-install/release_test
 
-test-install: test-release ## Install the wheel, the tarball and the git URL, and trace with each
+# The release has a newer libunwind than a plain build finds, so the hosts meet it too.
+ON_RELEASE := $(abspath $(BUILD))/on-release
+test-release-hosts: release-tree
+	@mkdir -p $(ON_RELEASE) && cp $(RELEASE_FILES) $(ON_RELEASE)
+	@ln -sf ../sim ../programs ../vramtrace-sanitized $(ON_RELEASE)
+	@$(MAKE) $(IN_PARALLEL) -s run-e2e/host_test run-e2e/awkward_hosts_test EMULATOR='env BUILD=$(ON_RELEASE)'
+
+test-install: test-release test-release-hosts ## Install the wheel, the tarball and the git URL, and trace with each
 	@scripts/setup git
 	@$(MAKE) $(IN_PARALLEL) run-install/clean_root_test run-install/source_test
 

@@ -9,7 +9,8 @@
 
 static bool is_arm(void)
 {
-    return strcmp(getenv("RELEASE_ARCH"), "aarch64") == 0;
+    const char *arch = getenv("RELEASE_ARCH");
+    return arch && strcmp(arch, "aarch64") == 0;
 }
 
 static void auditwheel_agrees_with_the_tag(void **state)
