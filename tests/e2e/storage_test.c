@@ -185,8 +185,8 @@ static void a_trace_swapped_for_a_link_is_not_written_through(void **state)
     (void)state;
     static const char *const swaps[] = {
         "ln -sf $PWD/target $trace", "ln -f target $trace",
-        "mkdir -p other; ln target other/${trace##*/}; mv ${trace%/*} moved; "
-        "ln -s $PWD/other ${trace%/*}"};
+        ("mkdir -p other; ln target other/${trace##*/}; mv ${trace%/*} moved; "
+         "ln -s $PWD/other ${trace%/*}")};
     for (size_t i = 0; i < COUNT(swaps); i++) {
         assert_unharmed(
             sh("rm -rf vramtrace-runs; echo precious >target; $TRACE $GPU script13 " CRASH " & "
