@@ -61,7 +61,10 @@ static bool grow(struct vt_map *map)
         return false;
     }
     free(map->slots);
-    *map = (struct vt_map){map->entry_bytes, map->count, capacity, entries, slot_count, slots};
+    map->capacity = capacity;
+    map->entries = entries;
+    map->slot_count = slot_count;
+    map->slots = slots;
     const uint64_t *entry;
     VT_MAP_EACH (map, entry)
         *probe(map, *entry) = (struct vt_map_slot){hash_of(*entry), word_of(map, entry)};

@@ -59,7 +59,7 @@ int main(int argc, char **argv)
     CUcontext context;
     if (argc != 2 || cuInit(0) || cuDevicePrimaryCtxRetain(&context, 0) || cuCtxSetCurrent(context))
         return 2;
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL); /* only ever raised */
     level = (uintptr_t)__builtin_frame_address(0) - 4096;
     for (int round = atoi(argv[1]); round > 0; round--) {
         for (int way = 0; way < 3; way++)
