@@ -15,8 +15,9 @@
 #include "tests/programs/victim.h"
 #include "tests/support/harness.h"
 
-/* Enough for a file of 1 MiB to go round about twice. */
-#define MOST_CALLS 400000
+/* Enough for a file of 1 MiB to wrap, and go on for a while. */
+#define MOST_CALLS 280000
+#define MOST_KILLS 5000
 #define PROGRESS_BYTES (VICTIM_THREADS * sizeof(struct victim_progress))
 
 /* Where the kills landed, by what the files show. */
@@ -117,9 +118,11 @@ static void check_trace(const char *path, const struct victim_progress *progress
     process_close(&process);
 }
 
-static bool every_moment_was_hit(void)
+static bool is_enough(int kills)
 {
-    return hits.sealing && hits.frame_uncommitted && hits.overwriting;
+    if (!getenv("THOROUGH"))
+        return kills >= 8 && hits.wrapped;
+    return kills >= 1000 && hits.sealing && hits.frame_uncommitted && hits.overwriting;
 }
 
 static void a_kill_loses_no_completed_event(void **state)
@@ -130,11 +133,9 @@ static void a_kill_loses_no_completed_event(void **state)
     struct victim_progress *progress =
         mmap(NULL, PROGRESS_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     assert_true(progress != MAP_FAILED);
-    bool thorough = getenv("THOROUGH");
     int kills = 0;
-    for (; kills < (thorough ? 1000 : 20); kills++) {
-        /* Every other kill comes early, so that the first chunks get their share. */
-        kill_after(progress, 1 + (uint64_t)random() % (kills % 2 ? MOST_CALLS : MOST_CALLS / 2));
+    for (; !is_enough(kills) && kills < MOST_KILLS; kills++) {
+        kill_after(progress, 1 + (uint64_t)random() % MOST_CALLS);
         glob_t found;
         assert_int_equal(glob("vramtrace-runs/*/*.vrt", 0, NULL, &found), 0);
         assert_int_equal(found.gl_pathc, 1);
@@ -148,8 +149,7 @@ static void a_kill_loses_no_completed_event(void **state)
                   "commit, %d in a checkpoint, %d of those over an old chunk\n",
                   kills, hits.wrapped, hits.sealing, hits.frame_uncommitted, hits.in_checkpoint,
                   hits.overwriting);
-    assert_true(hits.wrapped);
-    assert_true(!thorough || every_moment_was_hit());
+    assert_true(is_enough(kills));
 }
 
 int main(void)

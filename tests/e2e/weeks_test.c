@@ -1,4 +1,5 @@
-/* A trace that has wrapped many times says what the whole one does. */
+/* A trace that has wrapped many times says what the whole one does.
+ * `make test-endurance` runs the longer cases. */
 #include <stdlib.h>
 
 #include "tests/support/harness.h"
@@ -54,7 +55,17 @@ static void assert_whole_leak(json_t *json)
     assert_int_equal(number_at(json, "verdict.recovered_failures"), STEPS / 100);
 }
 
-/* The ring goes round about 25 times, and what it holds at the end has under 2% of the card's
+static void a_leak_is_measured_across_the_gap(void **state)
+{
+    (void)state;
+    json_t *wrapped = serve(1, "leak 1000 400");
+    assert_whole_leak(wrapped);
+    assert_true(json_array_size(at(wrapped, "processes.0.history")) >= 4);
+    assert_whole_leak(
+        sh_json("vramtrace pack -o all.zip >&2; vramtrace report --format json all.zip"));
+}
+
+/* The ring goes round dozens of times, and what it holds at the end has under 2% of the card's
  * worth of the leak. */
 static void a_slow_leak_outlasts_the_ring(void **state)
 {
@@ -109,10 +120,12 @@ static void a_start_up_longer_than_the_first_chunk_is_not_growth(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
+    const struct CMUnitTest quick[] = {TEST(a_leak_is_measured_across_the_gap)};
+    const struct CMUnitTest thorough[] = {
         TEST(a_slow_leak_outlasts_the_ring),
         TEST(growth_that_was_not_steady_is_still_no_leak),
         TEST(a_start_up_longer_than_the_first_chunk_is_not_growth),
     };
-    return cmocka_run_group_tests_name("weeks", tests, NULL, NULL);
+    return getenv("THOROUGH") ? cmocka_run_group_tests_name("weeks", thorough, NULL, NULL)
+                              : cmocka_run_group_tests_name("weeks", quick, NULL, NULL);
 }

@@ -10,12 +10,12 @@ $(PROGRAMS)/victim: tests/programs/victim.c tests/programs/victim.h
 TEST_PROGRAMS += $(PROGRAMS)/long_server $(PROGRAMS)/victim
 
 # These read thousands of traces, so they call the analyzer instead of starting it.
-ENDURANCE_SUITES := e2e/kills_test e2e/damage_test
-$(ENDURANCE_SUITES:%=$(BUILD)/tests/%): $(BUILD)/tests/%: $(call objects,tests/%.c \
+READING_SUITES := e2e/kills_test e2e/damage_test
+$(READING_SUITES:%=$(BUILD)/tests/%): $(BUILD)/tests/%: $(call objects,tests/%.c \
 		$(wildcard tests/support/*.c) $(filter-out analyzer/cli/% analyzer/doctor/%,$(ANALYZER_SOURCES))) $(COMMON_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) -o $@ $^ -lcmocka $(ANALYZER_LIBS)
 
 .PHONY: test-endurance
-test-endurance: ## Kill a traced program 1,000 times, and cut and damage a trace at every byte
-	@THOROUGH=1 $(MAKE) $(IN_PARALLEL) $(ENDURANCE_SUITES:%=run-%)
+test-endurance: ## Kill a program 1,000 times, damage a trace at every byte, and wrap one many times
+	@THOROUGH=1 $(MAKE) $(IN_PARALLEL) $(READING_SUITES:%=run-%) run-e2e/weeks_test

@@ -8,7 +8,7 @@
 #include <stdint.h>
 
 #define VICTIM_THREADS 4
-#define VICTIM_HELD 700
+#define VICTIM_HELD 2500
 
 struct victim_progress {
     _Alignas(64) _Atomic uint64_t calls;
