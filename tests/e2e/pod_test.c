@@ -7,11 +7,13 @@
 #define POD "VRAMTRACE_DIR=traces VRAMTRACE_RUN=job $ROOT/tests/support/pod "
 #define IN_POD(function) cmocka_unit_test_setup_teardown(function, prepare, leave_scratch)
 
-/* Rank 1 runs out, and the server kills rank 0. The weights tell the starts apart. */
-static const char server[] = "cd scratch; rm -f up; "
-                             "script13 device=0 weights=1024 touch=up await=never & "
-                             "script13 await=up device=1 weights=$(($1 * 1024)) kv=30000 exit=1; "
-                             "kill -9 $!; exit 1";
+/* Rank 1 runs out, and the server kills rank 0. The weights tell the starts apart. As in an
+ * engine, both ranks are running before either uses its GPU. */
+static const char server[] =
+    "cd scratch; rm -f born up; "
+    "script13 await=born device=0 weights=1024 touch=up await=never & "
+    "script13 touch=born await=up device=1 weights=$(($1 * 1024)) kv=30000 exit=1; "
+    "kill -9 $!; exit 1";
 
 static int prepare(void **state)
 {
