@@ -145,7 +145,8 @@ tidy/%:
 	@clang-tidy --quiet $* -- $(BASE_CFLAGS) $(INCLUDES) $(NVIDIA_HEADERS) 2>&1 | \
 		{ ! grep -v 'warnings\? generated'; }
 
-lint: ## Run clang-format, clang-tidy, ruff and mypy
+lint: ## Run clang-format, clang-tidy, ruff, mypy, ShellCheck and Biome
+	scripts/lint-scripts
 	clang-format --dry-run -Werror $(C_FILES)
 	$(CACHE)/tools/bin/ruff check .
 	$(CACHE)/tools/bin/ruff format --check .

@@ -80,7 +80,7 @@ function drawFlame() {
   const path = [];
   for (let box = flame.focus.parent; box; box = box.parent) path.unshift(box);
   flame.boxes = [];
-  path.forEach((box, depth) => placeBox(box, depth, 0, 1, true));
+  for (const [depth, box] of path.entries()) placeBox(box, depth, 0, 1, true);
   const queue = [[flame.focus, path.length, 0]];
   for (const [box, depth, start] of queue) {
     placeBox(box, depth, start / flame.focus.bytes, box.bytes / flame.focus.bytes, false);
