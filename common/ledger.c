@@ -92,7 +92,7 @@ static bool add_tensor(struct vt_ledger *ledger, const struct vt_tensor *added)
         return false;
     ledger->usage[tensor->device].tensor_bytes -= tensor->size;
     *tensor = *added;
-    ledger->usage[tensor->device].tensor_bytes += tensor->size;
+    ledger->usage[added->device].tensor_bytes += added->size;
     return true;
 }
 

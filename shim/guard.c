@@ -8,7 +8,7 @@
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool closed;
-static VT_THREAD_LOCAL bool inside;
+static VT_THREAD_LOCAL bool inside, started;
 
 bool vt_enter(struct vt_guard *guard)
 {
@@ -17,7 +17,9 @@ bool vt_enter(struct vt_guard *guard)
     inside = true;
     guard->saved_errno = errno;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel_state);
-    vt_process_start(); /* another library's constructor may call CUDA before ours has run */
+    if (!started) /* another library's constructor may call CUDA before ours has run */
+        vt_process_start();
+    started = true;
     return true;
 }
 

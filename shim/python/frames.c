@@ -112,24 +112,12 @@ uint64_t vt_python_frame_hash(uint64_t hash, const void *frame)
     return vt_hash(hash, frame_print(vt_python(), frame));
 }
 
-static inline void prefetch_names(const struct vt_python_layout *layout, const void *code)
-{
-    const char *file = pointer_at(code, layout->code_file);
-    __builtin_prefetch(file + layout->string_ascii_data + word_at(file, layout->string_length) - 8);
-    __builtin_prefetch((const char *)pointer_at(code, layout->code_name) + layout->string_length +
-                       8);
-}
-
-/* This is most of what a tensor costs, and in an engine most of it is waiting for memory. The first
- * pass has no branch that depends on a name, so it waits for many at once. */
+/* This loop is most of what a tensor costs, so it makes no calls. */
 uint64_t vt_python_stack_hash(void)
 {
     const struct vt_python *python = vt_python();
-    const void *top = top_frame(python);
-    for (const void *frame = top; frame; frame = caller_of(python->layout, frame))
-        prefetch_names(python->layout, code_of(python->layout, frame));
     uint64_t hash = 0;
-    for (const void *frame = top; frame; frame = caller_of(python->layout, frame))
+    for (const void *frame = top_frame(python); frame; frame = caller_of(python->layout, frame))
         hash = vt_hash(hash, frame_print(python, frame));
     return hash;
 }
