@@ -1,5 +1,5 @@
 /* vLLM on one card: a model of its start-up that is fitted to the trace, and then asked what would
- * happen under other settings. docs/advice.md gives the arithmetic. */
+ * happen under other settings. docs/engines.md gives the arithmetic. */
 #ifndef VT_VLLM_H
 #define VT_VLLM_H
 
