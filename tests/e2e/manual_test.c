@@ -1,0 +1,114 @@
+/* The manual against the product: its links, its JSON schema and the report that it quotes. */
+#include <string.h>
+
+#include "tests/support/harness.h"
+
+#define BROKEN_LINKS "$ROOT/tests/support/broken-links "
+#define WARM_UP "$ROOT/examples/bundles/vllm-warm-up"
+
+/* Prints "PARENT.KEY" for each key in a table's first column, and each parent in its heading. */
+#define DOCUMENTED                                                                           \
+    "awk -F'|' '/^[|]/ { n = split($2, names, \"`\") }\n"                                    \
+    "/^[|] In / { count = split($2, parents, \"`\"); next }\n"                               \
+    "/^[|]/ { for (p = 2; p < count; p += 2) for (i = 2; i < n; i += 2) print parents[p] \"" \
+    ".\" names[i] }' $ROOT/docs/json.md"
+
+static void no_link_is_broken(void **state)
+{
+    (void)state;
+    assert_string_equal(sh_ok(BROKEN_LINKS "$ROOT").out, "");
+}
+
+static void a_missing_file_or_heading_is_found(void **state)
+{
+    (void)state;
+    sh_ok("mkdir sub; echo '## What `pack` does, in short' >sub/a.md\n"
+          "echo '/* See docs/%s.md. */' >code.c\n"
+          "printf '%%s\\n' '# Top' '[1](sub/a.md#what-pack-does-in-short) [2](#top) [3](sub)' "
+          "'[4](https://example.com/x) [5](b.md) [6](sub/a.md#top) ![7](c.png)' >README.md",
+          "gone");
+    assert_string_equal(sh_ok(BROKEN_LINKS ".").out,
+                        format_text("README.md: b.md\nREADME.md: sub/a.md#top\nREADME.md: c.png\n"
+                                    "code.c: docs/%s.md\n",
+                                    "gone"));
+}
+
+/* Their keys are data: the names of stages, phases, libraries, settings and variables. */
+static bool is_map(const char *name)
+{
+    static const char *const maps[] = {"stages", "peaks", "versions", "settings", "env"};
+    for (size_t i = 0; i < COUNT(maps); i++)
+        if (strcmp(name, maps[i]) == 0)
+            return true;
+    return false;
+}
+
+static void check_keys(json_t *value, const char *parent, bool map, const char *documented)
+{
+    size_t index;
+    const char *key;
+    json_t *child;
+    json_array_foreach (value, index, child)
+        check_keys(child, parent, false, documented);
+    json_object_foreach (value, key, child) {
+        if (!map && !strstr(documented, format_text("\n%s.%s\n", parent, key)))
+            fail_msg("docs/json.md lacks `%s` in `%s`", key, parent);
+        check_keys(child, map ? parent : key, !map && is_map(key), documented);
+    }
+}
+
+/* Runs `vramtrace COMMAND --format json ARGUMENTS` with $path set to each of `paths`. */
+static void check_each(const char *command, const char *arguments, const char *paths)
+{
+    json_t *outputs = sh_json("set -e; mark=[; for path in %s; do echo $mark; mark=,; "
+                              "vramtrace %s --format json %s; done; echo ]",
+                              paths, command, arguments);
+    assert_true(json_array_size(outputs) >= 2);
+    check_keys(outputs, command, false, sh_ok("echo; " DOCUMENTED).out);
+}
+
+static void each_key_that_is_written_is_documented(void **state)
+{
+    (void)state;
+    sh_ok("zstd -dq $ROOT/tests/fixtures/format-1.vrt.zst -o old.vrt");
+    check_each(
+        "report", "$path",
+        "old.vrt $ROOT/examples/bundles/*.zip $ROOT/tests/fixtures/{*.zip,h200/*.zip,logs/*}");
+    check_each("diff", WARM_UP ".zip $path", "$ROOT/examples/bundles/{*-fixed,ollama-*}.zip");
+    check_each("fit", "$path",
+               "\"--from " WARM_UP "-fixed.zip\" '--params 70B --gpu 4090' "
+               "$ROOT/tests/engines/models/llama-3-8b");
+}
+
+/* No fixture has a leak or a history, so the keys in the renderers' source are compared too. */
+static void the_schema_and_the_renderers_have_the_same_keys(void **state)
+{
+    (void)state;
+    sh_ok(
+        "grep -ohP '[{]\"\\K\\w+(?=\",\\s*([\\w>!-]+\\s*[(}?<]|$))' $ROOT/analyzer/render/*json*.c "
+        "| sort -u >written\n" DOCUMENTED " | cut -d. -f2 | sort -u >documented");
+    assert_string_equal(sh_ok("comm -23 written documented").out, "");
+    /* A diff makes these from the names of the ledger's rows. */
+    assert_string_equal(sh_ok("comm -13 written documented | xargs").out,
+                        "allocator_cache driver_reserve free spilled untracked\n");
+}
+
+static void the_quoted_report_is_the_real_one(void **state)
+{
+    (void)state;
+    sh_ok("awk '/^```/ { quoting = !open && $0 == \"```\"; open = !open; next } quoting && NF' "
+          "$ROOT/docs/reading-a-report.md >quoted; [ $(wc -l <quoted) -gt 30 ]");
+    assert_string_equal(sh("grep -vxFf " WARM_UP ".txt quoted").out, "");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(no_link_is_broken),
+        TEST(a_missing_file_or_heading_is_found),
+        TEST(each_key_that_is_written_is_documented),
+        TEST(the_schema_and_the_renderers_have_the_same_keys),
+        TEST(the_quoted_report_is_the_real_one),
+    };
+    return cmocka_run_group_tests_name("manual", tests, NULL, NULL);
+}
