@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "analyzer/cli/cli.h"
-#include "analyzer/cli/shim_path.h"
 #include "analyzer/render/text.h"
+#include "analyzer/shim_path.h"
 #include "analyzer/words.h"
 
 #define DEFAULT_LIMIT_S 60

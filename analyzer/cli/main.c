@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "analyzer/cli/help.h"
-#include "analyzer/cli/shim_path.h"
 #include "analyzer/doctor/doctor.h"
+#include "analyzer/shim_path.h"
 #include "analyzer/spelling.h"
 #include "analyzer/version.h"
 #include "analyzer/words.h"

@@ -8,11 +8,11 @@
 #include "analyzer/advise/advise.h"
 #include "analyzer/cli/cli.h"
 #include "analyzer/cli/launcher.h"
-#include "analyzer/cli/shim_path.h"
 #include "analyzer/cli/termination_log.h"
 #include "analyzer/diagnose/diagnose.h"
 #include "analyzer/render/render.h"
 #include "analyzer/rules.h"
+#include "analyzer/shim_path.h"
 #include "common/places.h"
 #include "common/retention.h"
 

@@ -4,10 +4,10 @@
 
 #include <stdint.h>
 
-#include "analyzer/cli/shim_path.h"
 #include "analyzer/doctor/child.h"
 #include "analyzer/doctor/doctor.h"
 #include "analyzer/memory.h"
+#include "analyzer/shim_path.h"
 
 /* Odd enough not to be mistaken for an allocation that a library makes for itself. */
 #define PROBE_BYTES 1234432
@@ -42,8 +42,5 @@ struct reading {
 };
 
 struct reading checkup_read_back(const struct checkup *checkup);
-
-/* The name of the last child's run. */
-const char *checkup_run_name(const struct checkup *checkup);
 
 #endif

@@ -13,8 +13,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "analyzer/cli/shim_path.h"
 #include "analyzer/memory.h"
+#include "analyzer/shim_path.h"
 #include "analyzer/words.h"
 #include "common/vocabulary.h"
 

@@ -19,7 +19,8 @@ void note(struct checkup *checkup, enum grade grade, const char *subject, const 
     checkup->request->tell(&(struct finding){grade, subject, text, remedy});
 }
 
-const char *checkup_run_name(const struct checkup *checkup)
+/* Of the last child. */
+static const char *checkup_run_name(const struct checkup *checkup)
 {
     return arena_format("doctor-%d-%u", (int)getpid(), checkup->children);
 }

@@ -1,4 +1,4 @@
-#include "analyzer/cli/shim_path.h"
+#include "analyzer/shim_path.h"
 
 #include <libgen.h>
 #include <limits.h>
