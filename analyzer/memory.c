@@ -40,6 +40,12 @@ void *arena_alloc(size_t bytes)
     return piece->contents;
 }
 
+char *arena_copy(const char *text)
+{
+    size_t length = strlen(text);
+    return memcpy(arena_alloc(length + 1), text, length);
+}
+
 char *arena_format(const char *format, ...)
 {
     va_list arguments;
@@ -49,7 +55,7 @@ char *arena_format(const char *format, ...)
     va_end(arguments);
     if (length < 0)
         out_of_memory();
-    char *copy = memcpy(arena_alloc((size_t)length + 1), text, (size_t)length);
+    char *copy = arena_copy(text);
     free(text);
     return copy;
 }
@@ -96,6 +102,22 @@ bool arena_use_scratch(bool use)
 void arena_clear_scratch(void)
 {
     free_since(&scratch, NULL);
+}
+
+FILE *text_stream_open(struct text_stream *stream)
+{
+    if (!(stream->out = open_memstream(&stream->buffer, &stream->bytes)))
+        out_of_memory();
+    return stream->out;
+}
+
+char *text_stream_close(struct text_stream *stream)
+{
+    if (fclose(stream->out) != 0)
+        out_of_memory();
+    char *text = arena_copy(stream->buffer);
+    free(stream->buffer);
+    return text;
 }
 
 void strings_add_once(struct strings *list, const char *text)

@@ -5,10 +5,12 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 /* Zeroed. */
 void *arena_alloc(size_t bytes);
 char *arena_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+char *arena_copy(const char *text);
 void *arena_grow(void *items, size_t count, size_t item_bytes);
 void arena_release(void);
 /* Frees all that the arena in use has handed out since the mark. */
@@ -19,6 +21,16 @@ void arena_rewind(const void *mark);
  * Returns whether it was. */
 bool arena_use_scratch(bool use);
 void arena_clear_scratch(void);
+
+/* Text that is written to `out`, and then kept in the arena. It must not move while it is open. */
+struct text_stream {
+    FILE *out;
+    char *buffer;
+    size_t bytes;
+};
+
+FILE *text_stream_open(struct text_stream *stream);
+char *text_stream_close(struct text_stream *stream);
 
 _Noreturn void out_of_memory(void);
 void *malloc_or_exit(size_t bytes);

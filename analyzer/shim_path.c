@@ -14,7 +14,7 @@ const char *own_path(void)
     char self[PATH_MAX];
     const char *started_as = (const char *)getauxval(AT_EXECFN); /* a chroot may have no /proc */
     bool found = realpath("/proc/self/exe", self) || (started_as && realpath(started_as, self));
-    return found ? arena_format("%s", self) : NULL;
+    return found ? arena_copy(self) : NULL;
 }
 
 /* A build keeps the two side by side. `make install`, the wheel and the tarball use bin and lib. */
@@ -25,10 +25,10 @@ const char *shim_path(void)
     char found[PATH_MAX];
     if (!self)
         return NULL;
-    const char *directory = dirname(arena_format("%s", self));
+    const char *directory = dirname(arena_copy(self));
     for (size_t i = 0; i < VT_COUNT(places); i++)
         if (realpath(arena_format("%s/%s/" SHIM_NAME, directory, places[i]), found))
-            return arena_format("%s", found);
+            return arena_copy(found);
     return NULL;
 }
 
@@ -42,7 +42,7 @@ void shim_preload(const char *shim)
 {
     /* LD_PRELOAD splits at blanks, and has no way to quote them. */
     if (strchr(shim, ' ')) {
-        prepend("LD_LIBRARY_PATH", dirname(arena_format("%s", shim)));
+        prepend("LD_LIBRARY_PATH", dirname(arena_copy(shim)));
         shim = SHIM_NAME;
     }
     prepend("LD_PRELOAD", shim);

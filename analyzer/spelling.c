@@ -41,7 +41,7 @@ const char *closest(const char *word, const char *known)
     size_t letters = strlen(word + strspn(word, "-"));
     size_t bar = letters < 2 ? 1 : letters < 6 ? 2 : 3;
     const char *best = NULL;
-    char *rest = arena_format("%s", known);
+    char *rest = arena_copy(known);
     for (const char *candidate; (candidate = strsep(&rest, ","));) {
         candidate += *candidate == ' ';
         size_t apart = distance(word, candidate);

@@ -28,7 +28,7 @@ static bool reorders_text(unsigned char second, unsigned char third)
 const char *printable(const char *text)
 {
     json_t *valid = json_string(text); /* jansson refuses anything but UTF-8 */
-    unsigned char *copy = (unsigned char *)arena_format("%s", text);
+    unsigned char *copy = (unsigned char *)arena_copy(text);
     for (unsigned char *c = copy; *c; c++) {
         if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0) /* the second range of controls */
             c[0] = c[1] = '?';

@@ -69,7 +69,7 @@ static void add_allocator_fix(struct report *report, const char *option, const c
                               int64_t frees, const char *cost)
 {
     struct report_setting variable = allocator_options(report);
-    char *rest = arena_format("%s", variable.value);
+    char *rest = arena_copy(variable.value);
     const char *kept = "";
     for (const char *one; (one = strsep(&rest, ","));)
         if (*one && !strstr(one, option))

@@ -30,7 +30,7 @@ static const char *value_given(const struct report *report, const struct option 
 {
     const struct report_process *process = main_process(report);
     const char *value = failed_environment(report, option->variable), *previous = "";
-    char *rest = arena_format("%s", process && process->command ? process->command : "");
+    char *rest = arena_copy(process && process->command ? process->command : "");
     for (const char *word; (word = strsep(&rest, " ")); previous = word)
         if (vt_glob(option->flags, option->is_switch ? word : previous))
             value = option->is_switch ? "true" : word;

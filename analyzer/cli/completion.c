@@ -47,7 +47,7 @@ static const char hand_over[] =
 /* Only a card's name has blanks, and it may have hyphens instead. */
 static const char *as_words(const char *choices)
 {
-    char *words = arena_format("%s", choices), *end = words;
+    char *words = arena_copy(choices), *end = words;
     for (const char *c = choices; *c; c++)
         if (*c != ',')
             *end++ = *c == ' ' && c[-1] != ',' ? '-' : *c;

@@ -62,7 +62,7 @@ static const struct quantity {
 static bool parse(const struct quantity *quantity, const char *text, double *value)
 {
     char *suffix;
-    *value = strtod(arena_format("%s", text), &suffix);
+    *value = strtod(arena_copy(text), &suffix);
     suffix += strspn(suffix, " ");
     for (char *c = suffix; *c; c++)
         *c = (char)tolower((unsigned char)*c);

@@ -46,7 +46,7 @@ static struct strings folders_with_traces(const struct vt_places *places, int fi
     for (int place = first; place < VT_PLACES; place++) {
         vt_place_run_path(places, place, run, folder);
         if (vt_place_is_usable(places, place) && vt_folder_has_trace(folder))
-            strings_add_once(&folders, arena_format("%s", folder));
+            strings_add_once(&folders, arena_copy(folder));
     }
     return folders;
 }

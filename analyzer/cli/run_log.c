@@ -54,7 +54,7 @@ void run_log_open(struct run_log *log, int folder, const char *run, uint64_t max
     unsigned long long now_us = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
     for (int try = 0; try < VT_MAX_NAME_TRIES; try++) {
         vt_file_name(name, host, (uint32_t)getpid(), try, VT_LOG_SUFFIX);
-        log->name = arena_format("%s", name);
+        log->name = arena_copy(name);
         log->older_name = arena_format("%s" VT_OLDER_LOG_SUFFIX, name);
         log->stamp = arena_format(VT_LOG_STAMP,
                                   (unsigned)vt_name_mark(run, name) & VT_LOG_MARK_BITS, now_us);

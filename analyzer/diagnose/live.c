@@ -55,7 +55,7 @@ static void start_over(struct live *live, const struct attempt *attempt)
     progress_begin(2 * attempt_bytes(attempt));
     LIST_EACH (attempt->traces, found) {
         struct trace trace = *found;
-        trace.run = trace.path = arena_format("%s", found->path);
+        trace.run = trace.path = arena_copy(found->path);
         struct member *member = arena_alloc(sizeof *member);
         if (process_open(&member->process, &trace, rules_in_force())) {
             live->traces -= trace.running; /* it may be still setting up its file */

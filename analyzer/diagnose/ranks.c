@@ -35,7 +35,7 @@ static const char *fact_value(const struct strings *facts, const char *name)
 static const char *flag_value(const char *command, const char *flags)
 {
     const char *value = NULL;
-    for (char *rest = arena_format("%s", command ? command : ""); rest;)
+    for (char *rest = arena_copy(command ? command : ""); rest;)
         if (vt_glob(flags, strsep(&rest, " =")))
             value = rest;
     return value;

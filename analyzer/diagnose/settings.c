@@ -8,7 +8,7 @@
 static void add_all(struct report_settings *settings, const struct strings *facts)
 {
     LIST_EACH (*facts, fact) {
-        char *value = arena_format("%s", *fact);
+        char *value = arena_copy(*fact);
         const char *name = strsep(&value, "=");
         if (value && !report_setting(settings, name))
             *LIST_ADD(*settings) = (struct report_setting){name, value};
@@ -33,7 +33,7 @@ static void add_native_engines(struct report_settings *versions, const struct vt
             *frame->place ? vt_rules_find(stacks->rules, VT_RULE_ENGINE, frame->place, NULL) : NULL;
         if (rule && !report_setting(versions, rule->patterns[1]))
             *LIST_ADD(*versions) =
-                (struct report_setting){arena_format("%s", rule->patterns[1]), "unknown"};
+                (struct report_setting){arena_copy(rule->patterns[1]), "unknown"};
     }
 }
 

@@ -39,7 +39,7 @@ static struct report_settings flags_of(const struct report *report)
     LIST_EACH (report->processes, process)
         command = command ? command : process->command;
     struct report_setting *last = set(&flags, "command", "");
-    char *rest = arena_format("%s", command ? command : "");
+    char *rest = arena_copy(command ? command : "");
     for (char *word; (word = strsep(&rest, " "));) {
         if (is_flag(word)) {
             char *name = strsep(&word, "=");
@@ -60,7 +60,7 @@ static struct report_settings variables_of(const struct report *report)
     struct report_settings variables = {0};
     LIST_EACH (report->processes, process) {
         LIST_EACH (process->environment, entry) {
-            char *value = arena_format("%s", *entry);
+            char *value = arena_copy(*entry);
             const char *name = strsep(&value, "=");
             if (!vt_glob(PER_PROCESS_VARIABLES, name))
                 set_if_known(&variables, name, value);
@@ -101,7 +101,7 @@ static struct report_settings setup_of(const struct report *report)
 /* --max-model-len says nothing new once max_model_len is listed. */
 static bool repeats_a_setting(const struct diff *diff, const char *flag)
 {
-    char *name = arena_format("%s", flag + strspn(flag, "-"));
+    char *name = arena_copy(flag + strspn(flag, "-"));
     for (char *c = name; (c = strchr(c, '-'));)
         *c = '_';
     LIST_EACH (diff->changes, change)

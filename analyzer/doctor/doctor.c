@@ -41,7 +41,7 @@ static void remove_tree(const char *path)
 static const char *other_preloads(void)
 {
     const char *inherited = getenv("LD_PRELOAD"), *list = "";
-    char *rest = arena_format("%s", inherited ? inherited : "");
+    char *rest = arena_copy(inherited ? inherited : "");
     for (const char *entry; (entry = strsep(&rest, ": "));)
         if (*entry && strcmp(basename(entry), SHIM_NAME) != 0)
             list = arena_format("%s%s%s", list, *list ? ":" : "", entry);

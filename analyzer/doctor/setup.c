@@ -91,7 +91,7 @@ void check_variables(struct checkup *checkup)
 /* Makes a folder where the shim would have to make its first, so that removing it undoes all. */
 static const char *try_place(const struct vt_places *places, int place, struct statfs *disk)
 {
-    char *existing = arena_format("%s", places->dir[place]);
+    char *existing = arena_copy(places->dir[place]);
     struct stat status;
     if (lstat(existing, &status) == 0 && !vt_place_is_usable(places, place))
         return NULL;

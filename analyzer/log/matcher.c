@@ -50,11 +50,10 @@ static struct capture parse_capture(char *text)
 
 static const char *expand(struct matcher *matcher)
 {
-    char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
+    struct text_stream stream;
+    FILE *out = text_stream_open(&stream);
     bool in_class = false;
-    for (const char *c = matcher->sign->pattern; out && *c; c++) {
+    for (const char *c = matcher->sign->pattern; *c; c++) {
         if (*c == '\\') {
             fwrite(c++, 2, 1, out);
         } else if (*c == ' ' && !in_class) {
@@ -73,11 +72,7 @@ static const char *expand(struct matcher *matcher)
             fputc(*c, out);
         }
     }
-    if (!out || fclose(out) != 0)
-        out_of_memory();
-    const char *pattern = arena_format("%s", text);
-    free(text);
-    return pattern;
+    return text_stream_close(&stream);
 }
 
 const struct matchers *all_matchers(void)

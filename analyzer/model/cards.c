@@ -26,7 +26,7 @@ const size_t known_card_count = VT_COUNT(known_cards);
 /* In lower case, without separators or the words that tell no two of these cards apart. */
 static const char *essence(const char *name)
 {
-    char *words = arena_format("%s", name), *rest = NULL;
+    char *words = arena_copy(name), *rest = NULL;
     const char *kept = "";
     for (char *c = words; *c; c++)
         *c = (char)tolower((unsigned char)*c);

@@ -38,7 +38,7 @@ const json_t *field(const struct fields *fields, const char *keys)
 const char *field_text(const struct fields *fields, const char *keys)
 {
     const char *text = json_string_value(field(fields, keys));
-    return text ? arena_format("%s", text) : NULL;
+    return text ? arena_copy(text) : NULL;
 }
 
 static uint64_t number(struct fields *fields, const char *keys, const json_t *value)

@@ -42,7 +42,7 @@ static void learn_account(struct redactor *redactor, uid_t uid)
 static void learn_environment(struct redactor *redactor)
 {
     for (char **entry = environ; *entry; entry++) {
-        char *value = arena_format("%s", *entry), *name = strsep(&value, "=");
+        char *value = arena_copy(*entry), *name = strsep(&value, "=");
         for (char *c = name; *c; c++)
             *c = (char)toupper((unsigned char)*c);
         if (value && vt_glob("USER|LOGNAME|USERNAME|SUDO_USER|HOME", name))

@@ -38,7 +38,7 @@ const char *withhold_directories(struct redactor *redactor, const char *path)
     /* An engine that runs from its checkout has no site-packages to start from. */
     bool is_checkout = vt_glob("*.py|*.so", path) && !strstr(path, "-packages/");
     bool in_library = false, in_package = false, withholding = false;
-    char *copy = arena_format("%s", path), *rest = copy;
+    char *copy = arena_copy(path), *rest = copy;
     const char *parent = "";
     int withheld = 0; /* the length of the path up to the last directory that is */
     struct strings kept = {0};

@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "analyzer/log/regex.h"
@@ -93,7 +92,7 @@ static struct replacement *find_or_add(struct redactor *redactor, enum private_k
     struct replacement *added = LIST_ADD(redactor->replacements);
     *added = (struct replacement){
         .kind = kind,
-        .original = arena_format("%s", original),
+        .original = arena_copy(original),
         .alias = arena_format("%s%zu", stems[kind], ++redactor->aliases[kind]),
         .ordinary = is_ordinary(redactor, original) ||
                     (kind == PRIVATE_UUID && strlen(original) < SHORTEST_SECRET),
@@ -153,30 +152,11 @@ static struct replacement *longest_at(struct redactor *redactor, const char *tex
     return best;
 }
 
-/* The text that was written to a stream from open_memstream. */
-static const char *collect(FILE *stream, char **buffer)
-{
-    if (fclose(stream) != 0)
-        out_of_memory();
-    const char *copy = arena_format("%s", *buffer);
-    free(*buffer);
-    return copy;
-}
-
-static FILE *open_text(char **buffer, size_t *length)
-{
-    FILE *stream = open_memstream(buffer, length);
-    if (!stream)
-        out_of_memory();
-    return stream;
-}
-
 const char *redact_names(struct redactor *redactor, const char *text)
 {
     static struct regex domain = {.pattern = "^(\\.[a-z][a-z0-9-]*){2,}"};
-    char *buffer;
-    size_t length;
-    FILE *out = open_text(&buffer, &length);
+    struct text_stream stream;
+    FILE *out = text_stream_open(&stream);
     for (const char *at = text; *at;) {
         struct replacement *found = longest_at(redactor, text, at);
         if (!found) {
@@ -189,7 +169,7 @@ const char *redact_names(struct redactor *redactor, const char *text)
         if (found->kind == PRIVATE_HOST && regex_matches(&domain, at))
             at += regex_end(&domain);
     }
-    return collect(out, &buffer);
+    return text_stream_close(&stream);
 }
 
 typedef const char *substitute(struct redactor *redactor, const char *found);
@@ -198,11 +178,11 @@ typedef const char *substitute(struct redactor *redactor, const char *found);
 static const char *replace_all(struct redactor *redactor, struct regex *regex, substitute *with,
                                const char *text)
 {
-    size_t length = strlen(text), from = 0, written;
+    size_t length = strlen(text), from = 0;
     if (!regex_find(regex, text, length, 0))
         return text;
-    char *buffer;
-    FILE *out = open_text(&buffer, &written);
+    struct text_stream stream;
+    FILE *out = text_stream_open(&stream);
     do {
         struct span found = regex_group(regex, text, 1);
         fprintf(out, "%.*s%s", (int)(found.start - text - from), text + from,
@@ -210,7 +190,7 @@ static const char *replace_all(struct redactor *redactor, struct regex *regex, s
         from = (size_t)(found.start - text + found.length);
     } while (regex_find(regex, text, length, from));
     fputs(text + from, out);
-    return collect(out, &buffer);
+    return text_stream_close(&stream);
 }
 
 static const char *alias_of_address(struct redactor *redactor, const char *found)

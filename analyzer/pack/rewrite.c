@@ -16,8 +16,8 @@ void original_study(struct original *original, struct redactor *redactor)
         if (event.text && *event.text && (is_new || event.kind == VT_STRING))
             redactor_learn(redactor, event.text);
         if (event.kind == VT_FACT && is_new)
-            *LIST_ADD(original->facts) = (struct vt_event){VT_FACT, .fact = event.fact,
-                                                           .text = arena_format("%s", event.text)};
+            *LIST_ADD(original->facts) =
+                (struct vt_event){VT_FACT, .fact = event.fact, .text = arena_copy(event.text)};
     }
 }
 

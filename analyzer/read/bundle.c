@@ -73,7 +73,7 @@ static const char *read_member(zip_t *zip, const zip_stat_t *member, uint8_t *co
 {
     zip_file_t *file = zip_fopen_index(zip, member->index, 0);
     if (!file)
-        return arena_format("%s", zip_strerror(zip));
+        return arena_copy(zip_strerror(zip));
     uint8_t more;
     bool whole = zip_fread(file, contents, member->size) == (zip_int64_t)member->size &&
                  zip_fread(file, &more, 1) == 0;

@@ -177,8 +177,8 @@ static const char *add_default_places(struct search *search)
     vt_places_init(&places, getenv("VRAMTRACE_DIR"), getenv("TMPDIR"));
     for (int place = 0; place < VT_PLACES && !search->traces.count; place++)
         if (vt_place_is_usable(&places, place))
-            add_path(search, arena_format("%s", places.dir[place]));
-    return arena_format("%s", places.dir[0]);
+            add_path(search, arena_copy(places.dir[place]));
+    return arena_copy(places.dir[0]);
 }
 
 const char *discover(struct discovery *found, const char *const *paths, size_t count)

@@ -58,7 +58,7 @@ static void read_functions(struct module *module, Elf *elf, Elf_Scn *table, size
         const char *name = elf_strptr(elf, names, symbol.st_name);
         if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size && name)
             *LIST_ADD(module->functions) = (struct function){
-                symbol.st_value, symbol.st_value + symbol.st_size, arena_format("%s", name)};
+                symbol.st_value, symbol.st_value + symbol.st_size, arena_copy(name)};
     }
     LIST_SORT(module->functions, by_start);
 }
@@ -101,8 +101,7 @@ static const struct module *find_module(const char *path, const char *build_id)
     if (modules.count == MAX_MODULES)
         return &none;
     bool was_scratch = arena_use_scratch(false);
-    struct module added = {.path = arena_format("%s", path),
-                           .build_id = arena_format("%s", build_id)};
+    struct module added = {.path = arena_copy(path), .build_id = arena_copy(build_id)};
     load(&added);
     *LIST_ADD(modules) = added;
     arena_use_scratch(was_scratch);
@@ -152,7 +151,7 @@ const char *symbols_demangle(const char *name)
     struct plain_name plain;
     plain.length = 0;
     if (setjmp(plain.too_long) != 0)
-        return arena_format("%s", name);
+        return arena_copy(name);
     bool whole = cplus_demangle_v3_callback(name, DMGL_ANSI, add_piece, &plain) && plain.length;
-    return arena_format("%s", whole ? plain.text : name);
+    return arena_copy(whole ? plain.text : name);
 }

@@ -19,7 +19,7 @@ static json_t *card_json(const struct card_pair *pair)
     for (int row = 0; row < MAX_ROWS; row++) {
         int64_t a = pair->before ? row_bytes(pair->before, row) : UNKNOWN;
         int64_t b = pair->after ? row_bytes(pair->after, row) : UNKNOWN;
-        char *key = arena_format("%s", row_name(row));
+        char *key = arena_copy(row_name(row));
         for (char *c = key; (c = strchr(c, ' '));)
             *c = '_';
         if (row >= VT_STAGES || a > 0 || b > 0)

@@ -53,7 +53,7 @@ static bool is_ordinary(const char *word)
 
 const char *markdown_prose(const char *text)
 {
-    char *copy = arena_format("%s", text), *rest = copy;
+    char *copy = arena_copy(text), *rest = copy;
     /* A word at worst gains two fences as long as itself, their padding and a blank. */
     char *prose = arena_alloc(8 * strlen(text) + 8), *end = prose;
     for (char *word; (word = strsep(&rest, " \n"));) {

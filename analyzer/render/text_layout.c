@@ -1,5 +1,4 @@
 /* Widths, wrapping and colour. */
-#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -126,21 +125,17 @@ void text_heading(const struct page *page, const char *text)
 
 const char *text_capture(const struct page *page, text_part *print)
 {
-    char *buffer;
-    size_t bytes;
+    struct text_stream stream;
     struct page copy = *page;
-    if (!(copy.out = open_memstream(&buffer, &bytes)))
-        out_of_memory();
+    copy.out = text_stream_open(&stream);
     print(&copy);
-    if (fclose(copy.out) != 0)
-        out_of_memory();
-    char *text = arena_alloc(bytes + 1), *end = text;
-    for (const char *c = buffer; *c; c++)
+    char *text = text_stream_close(&stream), *end = text;
+    for (const char *c = text; *c; c++)
         if (page->options.unicode || !(*c & 0x80))
             *end++ = *c;
         else if (*c & 0x40) /* one for each character */
             *end++ = '?';
-    free(buffer);
+    *end = '\0';
     return text;
 }
 
