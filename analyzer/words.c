@@ -53,3 +53,22 @@ const char *with_commas(uint64_t number)
     return number < 1000 ? arena_format("%" PRIu64, number)
                          : arena_format("%s,%03" PRIu64, with_commas(number / 1000), number % 1000);
 }
+
+const char *joined(const char *list, const char *separator, const char *item)
+{
+    return arena_format("%s%s%s", list, *list ? separator : "", item);
+}
+
+const char *replaced(const char *text, char from, char to)
+{
+    char *copy = arena_copy(text);
+    for (char *c = copy; *c; c++)
+        if (*c == from)
+            *c = to;
+    return copy;
+}
+
+const char *flag_for(const char *setting)
+{
+    return arena_format("--%s", replaced(setting, '_', '-'));
+}

@@ -15,4 +15,11 @@ const char *with_commas(uint64_t number);
 
 const char *plural(uint64_t count, const char *one, const char *many);
 
+/* `separator` is left out if the list is empty. */
+const char *joined(const char *list, const char *separator, const char *item);
+/* A copy with every `from` changed to `to`. */
+const char *replaced(const char *text, char from, char to);
+/* "--max-model-len" for "max_model_len". */
+const char *flag_for(const char *setting);
+
 #endif

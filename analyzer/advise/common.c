@@ -52,8 +52,7 @@ void fix_flag(struct report_fix *fix, const char *flag, const char *value)
     *LIST_ADD(fix->args) = flag;
     if (value)
         *LIST_ADD(fix->args) = value;
-    fix->summary = arena_format("%s%s%s%s%s", fix->summary, *fix->summary ? " " : "", flag,
-                                value ? " " : "", value ? value : "");
+    fix->summary = joined(fix->summary, " ", value ? joined(flag, " ", value) : flag);
 }
 
 void will_not_help(struct report *report, const char *change, const char *reason)

@@ -14,7 +14,7 @@ const char *ggml_number(int64_t value)
 
 void ggml_say(struct report_fix *fix, const char *words)
 {
-    fix->summary = arena_format("%s%s%s", fix->summary, *fix->summary ? " " : "", words);
+    fix->summary = joined(fix->summary, " ", words);
 }
 
 static bool assess(struct report *report, struct needs *needs)

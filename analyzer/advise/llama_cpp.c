@@ -1,6 +1,7 @@
 /* llama.cpp's own programs: their flags, and the variables that stand in for them. */
 #include <string.h>
 
+#include "analyzer/advise/common.h"
 #include "analyzer/advise/ggml.h"
 
 #define ALL_LAYERS 999 /* older releases do not know "all" */
@@ -71,10 +72,8 @@ static void read_settings(struct report *report, struct ggml_run *run)
 
 static void add_flag(struct report_fix *fix, const char *flag, const char *name, const char *value)
 {
-    *LIST_ADD(fix->args) = flag;
-    *LIST_ADD(fix->args) = value;
+    fix_flag(fix, flag, value);
     *LIST_ADD(fix->settings) = (struct report_setting){name, value};
-    ggml_say(fix, arena_format("%s %s", flag, value));
 }
 
 /* In proportion to what each card has left after its own compute buffer. */
@@ -83,11 +82,11 @@ static const char *even_split(const struct ggml_run *run, const struct ggml_plan
     int64_t own = ggml_compute_bytes(run, plan) + ggml_scratch_bytes(run, plan), sum = 1;
     LIST_EACH (run->report->devices, device)
         sum += bytes_or_zero(ggml_room(device) - own);
-    const char *list = NULL;
+    const char *list = "";
     LIST_EACH (run->report->devices, device) {
         const char *share =
             ggml_number((bytes_or_zero(ggml_room(device) - own) * SPLIT_PARTS + sum / 2) / sum);
-        list = list ? arena_format("%s,%s", list, share) : share;
+        list = joined(list, ",", share);
     }
     return list;
 }

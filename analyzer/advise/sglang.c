@@ -192,10 +192,7 @@ static bool assess(struct report *report, struct needs *needs)
 
 static void change(struct report_fix *fix, const char *name, const char *value)
 {
-    char *flag = arena_format("--%s", name);
-    for (char *c = flag; (c = strchr(c, '_'));)
-        *c = '-';
-    fix_flag(fix, flag, value);
+    fix_flag(fix, flag_for(name), value);
     *LIST_ADD(fix->settings) = (struct report_setting){name, value};
 }
 

@@ -1,7 +1,6 @@
 /* vLLM's needs and fixes, in its own flags. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "analyzer/advise/common.h"
 #include "analyzer/advise/vllm.h"
@@ -128,11 +127,8 @@ static void add_change(const struct vllm_run *run, struct report_fix *fix, enum 
     const char *value = setting.value;
     if (knob == GRAPH_SIZE && run->release <= LAST_WITH_GRAPH_SIZES_FLAG)
         setting = (struct report_setting){"cuda_graph_sizes", arena_format("[%s]", value)};
-    char *flag = arena_format("--%s", setting.name);
-    for (char *c = flag; (c = strchr(c, '_'));)
-        *c = '-';
     *LIST_ADD(fix->settings) = setting;
-    fix_flag(fix, flag, knob == EAGER ? NULL : value);
+    fix_flag(fix, flag_for(setting.name), knob == EAGER ? NULL : value);
 }
 
 static const char *cache_in_words(const struct vllm_run *run, const struct knobs *knobs)

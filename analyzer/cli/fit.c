@@ -76,9 +76,9 @@ static bool parse(const struct quantity *quantity, const char *text, double *val
 
 static const char *card_names(void)
 {
-    const char *names = known_cards[0].name;
-    for (size_t i = 1; i < known_card_count; i++)
-        names = arena_format("%s, %s", names, known_cards[i].name);
+    const char *names = "";
+    for (size_t i = 0; i < known_card_count; i++)
+        names = joined(names, ", ", known_cards[i].name);
     return names;
 }
 

@@ -41,14 +41,10 @@ static struct report_settings flags_of(const struct report *report)
     struct report_setting *last = set(&flags, "command", "");
     char *rest = arena_copy(command ? command : "");
     for (char *word; (word = strsep(&rest, " "));) {
-        if (is_flag(word)) {
-            char *name = strsep(&word, "=");
-            for (char *c = name; (c = strchr(c, '_'));)
-                *c = '-';
-            last = set(&flags, name, "");
-        }
+        if (is_flag(word))
+            last = set(&flags, replaced(strsep(&word, "="), '_', '-'), "");
         if (word)
-            last->value = arena_format("%s%s%s", last->value, *last->value ? " " : "", word);
+            last->value = joined(last->value, " ", word);
     }
     LIST_EACH (flags, flag)
         flag->value = !*flag->value && is_flag(flag->name) ? SWITCH_IS_ON : flag->value;
@@ -101,9 +97,7 @@ static struct report_settings setup_of(const struct report *report)
 /* --max-model-len says nothing new once max_model_len is listed. */
 static bool repeats_a_setting(const struct diff *diff, const char *flag)
 {
-    char *name = arena_copy(flag + strspn(flag, "-"));
-    for (char *c = name; (c = strchr(c, '-'));)
-        *c = '_';
+    const char *name = replaced(flag + strspn(flag, "-"), '-', '_');
     LIST_EACH (diff->changes, change)
         if (change->kind == CHANGE_SETTING && strcmp(change->name, name) == 0)
             return true;

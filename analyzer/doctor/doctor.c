@@ -8,6 +8,7 @@
 #include "analyzer/read/discover.h"
 #include "analyzer/read/process.h"
 #include "analyzer/rules.h"
+#include "analyzer/words.h"
 #include "common/places.h"
 
 void note(struct checkup *checkup, enum grade grade, const char *subject, const char *text,
@@ -44,7 +45,7 @@ static const char *other_preloads(void)
     char *rest = arena_copy(inherited ? inherited : "");
     for (const char *entry; (entry = strsep(&rest, ": "));)
         if (*entry && strcmp(basename(entry), SHIM_NAME) != 0)
-            list = arena_format("%s%s%s", list, *list ? ":" : "", entry);
+            list = joined(list, ":", entry);
     return list;
 }
 

@@ -116,6 +116,5 @@ void log_report_paging(const struct log_attempt *attempt, struct report *report)
     else if (attempt->acts & WINDOWS)
         *LIST_ADD(report->limits) =
             "On Windows the driver may page GPU memory to system RAM without a word. To get an "
-            "error "
-            "instead, choose " FALLBACK " for this program in the NVIDIA Control Panel.";
+            "error instead, choose " FALLBACK " for this program in the NVIDIA Control Panel.";
 }

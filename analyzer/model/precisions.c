@@ -4,6 +4,7 @@
 
 #include "analyzer/memory.h"
 #include "analyzer/model/readers.h"
+#include "analyzer/words.h"
 #include "common/vocabulary.h"
 
 enum { WEIGHTS = 1, KV = 2, ALIAS = 4 };
@@ -55,7 +56,7 @@ const char *model_precision_names(bool of_kv_cache)
     const char *names = "";
     for (size_t i = 0; i < VT_COUNT(precisions); i++)
         if (precisions[i].use & (of_kv_cache ? KV : WEIGHTS) && !(precisions[i].use & ALIAS))
-            names = arena_format("%s%s%s", names, *names ? ", " : "", precisions[i].name);
+            names = joined(names, ", ", precisions[i].name);
     return names;
 }
 

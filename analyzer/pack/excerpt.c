@@ -81,12 +81,9 @@ static const char *group_text(const struct regex *regex, const char *text, unsig
 /* As in a trace: of most settings only the name. */
 static bool may_show(const struct vt_rules *rules, const char *name, const char *value)
 {
-    char *flag = arena_format("--%s", name);
-    for (char *c = flag; (c = strchr(c, '_'));)
-        *c = '-';
     bool is_number = !value[strspn(value, "-.0123456789")] && !vt_glob("*key|*token|*pass*", name);
     return is_number || vt_glob("True|False|true|false|null", value) ||
-           vt_rules_find(rules, VT_RULE_FLAG, flag, NULL) ||
+           vt_rules_find(rules, VT_RULE_FLAG, flag_for(name), NULL) ||
            vt_rules_find(rules, VT_RULE_SETTING, name, NULL);
 }
 

@@ -20,7 +20,7 @@ static bool is_package_name(const char *name)
     return !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")];
 }
 
-static const char *joined(const struct strings *parts)
+static const char *concatenated(const struct strings *parts)
 {
     size_t length = 0;
     LIST_EACH (*parts, part)
@@ -62,5 +62,5 @@ const char *withhold_directories(struct redactor *redactor, const char *path)
     }
     if (withheld && redactor->directories.count < VT_LIMIT_REDACTED_NAMES)
         strings_add_once(&redactor->directories, arena_format("%.*s", withheld, path));
-    return joined(&kept);
+    return concatenated(&kept);
 }

@@ -1,9 +1,9 @@
-#include <string.h>
 
 #include "analyzer/diff/diff.h"
 #include "analyzer/render/json_values.h"
 #include "analyzer/render/render.h"
 #include "analyzer/rows.h"
+#include "analyzer/words.h"
 
 #define SCHEMA 1
 
@@ -19,9 +19,7 @@ static json_t *card_json(const struct card_pair *pair)
     for (int row = 0; row < MAX_ROWS; row++) {
         int64_t a = pair->before ? row_bytes(pair->before, row) : UNKNOWN;
         int64_t b = pair->after ? row_bytes(pair->after, row) : UNKNOWN;
-        char *key = arena_copy(row_name(row));
-        for (char *c = key; (c = strchr(c, ' '));)
-            *c = '_';
+        const char *key = replaced(row_name(row), ' ', '_');
         if (row >= VT_STAGES || a > 0 || b > 0)
             json_object_set_new(
                 row < VT_STAGES ? stages : rest, key,

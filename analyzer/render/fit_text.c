@@ -158,7 +158,7 @@ static const char *other_cards(const struct fit *fit)
 {
     const char *names = "";
     for (size_t i = 0; i < fit->cards.count && i < CARDS_SHOWN; i++)
-        names = arena_format("%s%s%s", names, i ? ", " : "", fit->cards.items[i]->name);
+        names = joined(names, ", ", fit->cards.items[i]->name);
     return *names ? arena_format("The smallest known cards that hold it: %s.", names)
                   : "No known card holds it; try more GPUs (--tp) or a smaller --precision.";
 }

@@ -46,23 +46,18 @@ static const char *bar(const struct page *page, int64_t bytes, int64_t whole)
     return text;
 }
 
-static const char *joined(const char *list, const char *item)
-{
-    return arena_format("%s%s%s", list, *list ? ", " : "", item);
-}
-
 static const char *neighbours(const struct report_device *device)
 {
     const char *list = "";
     for (size_t i = 0; i < device->neighbours.count && i < NAMES_SHOWN; i++) {
         const struct report_neighbour *one = &device->neighbours.items[i];
         list = joined(
-            list,
+            list, ", ",
             arena_format("%s (pid %" PRId64 "%s%s)", one->name ? one->name : "unnamed", one->pid,
                          device->neighbours.count > 1 ? ", " : "",
                          device->neighbours.count > 1 ? size_in_words((uint64_t)one->bytes) : ""));
     }
-    return device->neighbours.count > NAMES_SHOWN ? joined(list, "...") : list;
+    return device->neighbours.count > NAMES_SHOWN ? joined(list, ", ", "...") : list;
 }
 
 static const char *row_note(const struct page *page, const struct report_device *device, int row)
@@ -86,9 +81,9 @@ static const char *tenants(const struct page *page, const struct report_device *
 {
     const char *list = "";
     for (size_t i = 0; i < device->processes.count && i < NAMES_SHOWN; i++)
-        list =
-            joined(list, text_process(&page->report->processes.items[device->processes.items[i]]));
-    return device->processes.count > NAMES_SHOWN ? joined(list, "...") : list;
+        list = joined(list, ", ",
+                      text_process(&page->report->processes.items[device->processes.items[i]]));
+    return device->processes.count > NAMES_SHOWN ? joined(list, ", ", "...") : list;
 }
 
 static void print_beside(const struct page *page, const struct report_device *device)
@@ -98,8 +93,9 @@ static void print_beside(const struct page *page, const struct report_device *de
     const char *list = "";
     for (int account = VT_ACCOUNT_MANAGED; account < VT_ACCOUNTS; account++)
         if (device->accounts[account])
-            list = joined(list, arena_format("%s %s", size_in_words(device->accounts[account]),
-                                             names[account - VT_ACCOUNT_MANAGED]));
+            list = joined(list, ", ",
+                          arena_format("%s %s", size_in_words(device->accounts[account]),
+                                       names[account - VT_ACCOUNT_MANAGED]));
     if (*list)
         text_paragraph(page, "  ", arena_format("Not in this total: %s.", list));
 }
