@@ -127,3 +127,12 @@ void strings_add_once(struct strings *list, const char *text)
             return;
     *LIST_ADD(*list) = text;
 }
+
+const char *strings_value(const struct strings *list, const char *name)
+{
+    size_t length = strlen(name);
+    LIST_EACH (*list, entry)
+        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+            return *entry + length + 1;
+    return NULL;
+}

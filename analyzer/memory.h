@@ -68,5 +68,7 @@ struct strings {
 };
 
 void strings_add_once(struct strings *list, const char *text);
+/* In a list of NAME=VALUE, the first value under `name`; or NULL. */
+const char *strings_value(const struct strings *list, const char *name);
 
 #endif

@@ -44,3 +44,15 @@ const char *report_source(const struct report *report)
 {
     return report->log ? "log" : "trace";
 }
+
+bool outcome_is_failure(enum vt_outcome outcome)
+{
+    return outcome != VT_OUTCOME_OK && outcome != VT_OUTCOME_RUNNING;
+}
+
+bool failed_in(const struct report *report, const struct report_device *device, int stage)
+{
+    const struct report_verdict *verdict = &report->verdict;
+    return device && verdict->has_stage && verdict->device == device &&
+           (int)verdict->stage == stage;
+}

@@ -11,6 +11,8 @@
 #include "common/holdings.h"
 
 #define UNKNOWN INT64_C(-1)
+#define MIB (INT64_C(1) << 20)
+#define GIB (INT64_C(1) << 30)
 /* No real size has more bits. Cutting a damaged one down keeps sums from overflowing. */
 #define SIZE_MASK ((UINT64_C(1) << 50) - 1)
 
@@ -243,5 +245,9 @@ const char *device_in_words(const struct report *report, const struct report_dev
 
 /* "trace" or "log". */
 const char *report_source(const struct report *report);
+
+bool outcome_is_failure(enum vt_outcome outcome);
+/* Whether the verdict is of a failure in that stage, on that card. `device` may be NULL. */
+bool failed_in(const struct report *report, const struct report_device *device, int stage);
 
 #endif

@@ -1,7 +1,5 @@
 #include "analyzer/advise/advise.h"
 
-#include <string.h>
-
 #include "analyzer/advise/engine.h"
 
 #define MAX_FIXES 3
@@ -21,14 +19,8 @@ const struct report_process *main_process(const struct report *report)
 
 const char *failed_environment(const struct report *report, const char *name)
 {
-    size_t length = strlen(name);
     const struct report_process *process = main_process(report);
-    if (!process)
-        return NULL;
-    LIST_EACH (process->environment, entry)
-        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
-            return *entry + length + 1;
-    return NULL;
+    return process ? strings_value(&process->environment, name) : NULL;
 }
 
 static void advise_on_degraded(struct report *report)
@@ -76,7 +68,7 @@ static void advise_on_failure(struct report *report)
 void advise(struct report *report)
 {
     enum vt_outcome outcome = report->verdict.outcome;
-    if (outcome == VT_OUTCOME_OK || outcome == VT_OUTCOME_RUNNING || outcome == VT_OUTCOME_DEGRADED)
+    if (!outcome_is_failure(outcome) || outcome == VT_OUTCOME_DEGRADED)
         advise_on_degraded(report);
     else
         advise_on_failure(report);

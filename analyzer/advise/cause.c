@@ -12,7 +12,7 @@
 #define NEIGHBOUR_FACTOR 2
 #define NEIGHBOUR_PERCENT 10
 /* What the driver may need beyond a request, for alignment and page tables. */
-#define DRIVER_SLACK (256 * (int64_t)VT_MIB)
+#define DRIVER_SLACK (256 * MIB)
 
 struct facts {
     struct report *report;

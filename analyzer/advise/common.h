@@ -4,8 +4,6 @@
 
 #include "analyzer/advise/engine.h"
 
-#define MIB ((int64_t)VT_MIB)
-
 static inline int64_t larger(int64_t a, int64_t b)
 {
     return a > b ? a : b;

@@ -3,7 +3,7 @@
 #include "analyzer/words.h"
 
 /* Less than this beyond a card's size is within the error of its ledger. */
-#define LEAST_SPILL (64 * (int64_t)VT_MIB)
+#define LEAST_SPILL (64 * MIB)
 
 /* The weights, if they overflow the card alone; otherwise the largest of the rest. */
 static enum vt_stage stage_that_overflowed(const struct report_device *device)

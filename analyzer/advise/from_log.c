@@ -6,7 +6,6 @@
 #include "analyzer/advise/engine.h"
 #include "analyzer/words.h"
 
-#define GIB ((int64_t)VT_GIB)
 /* Shares of the card. */
 #define UNEXPLAINED_PERCENT 10 /* a ledger with no more than this missing is whole */
 #define CROWDED_PERCENT 20     /* this much outside the program may be the real cause */

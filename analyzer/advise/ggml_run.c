@@ -38,9 +38,8 @@ double ggml_element_bytes(const char *type)
 static int64_t wanted_on(const struct report *report, const struct report_device *device,
                          enum vt_stage stage)
 {
-    const struct report_verdict *verdict = &report->verdict;
-    bool failed = verdict->has_stage && verdict->device == device && verdict->stage == stage;
-    return held_by(device, stage) + (failed ? bytes_or_zero(verdict->requested) : 0);
+    bool failed = failed_in(report, device, (int)stage);
+    return held_by(device, stage) + (failed ? bytes_or_zero(report->verdict.requested) : 0);
 }
 
 int64_t ggml_on_cards(const struct report *report, enum vt_stage stage)

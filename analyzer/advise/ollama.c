@@ -5,7 +5,7 @@
 
 #include "analyzer/advise/ggml.h"
 
-#define MINIMUM_FREE (457 * (int64_t)VT_MIB)
+#define MINIMUM_FREE (457 * MIB)
 
 /* From the runner's environment, or else from a log. */
 static const char *variable(struct report *report, const char *name)
@@ -29,8 +29,8 @@ static void read_settings(struct report *report, struct ggml_run *run)
     was[GGML_FLASH] = flash || !own_engine; /* llama.cpp turns it on by itself */
     run->cache_element_bytes = ggml_element_bytes(flash ? type : NULL);
     bool fitted = process && ggml_is(process->command, "*/llama-server *"); /* from 0.30 on */
-    run->keeps_free = (fitted ? (int64_t)VT_GIB : MINIMUM_FREE) +
-                      bytes_or_zero(overhead ? strtoll(overhead, NULL, 10) : 0);
+    run->keeps_free =
+        (fitted ? GIB : MINIMUM_FREE) + bytes_or_zero(overhead ? strtoll(overhead, NULL, 10) : 0);
     run->plans_without_flash = !own_engine && !fitted;
     run->cache_in_pieces = own_engine;
     run->output_goes_last = true;

@@ -29,10 +29,10 @@ static int64_t card_that_would_do(struct vllm_run run)
     run.others = 0;
     for (int64_t gib = 1; gib <= 4096; gib++) {
         struct knobs knobs = run.was;
-        run.capacity = gib * (int64_t)VT_GIB - reserved;
+        run.capacity = gib * GIB - reserved;
         if (vllm_fit_cache(&run, &knobs) && knobs.of[KV_BYTES] >= run.was.of[KV_BYTES] &&
             knobs.of[KV_BLOCKS] >= run.was.of[KV_BLOCKS])
-            return gib * (int64_t)VT_GIB;
+            return gib * GIB;
     }
     return UNKNOWN;
 }

@@ -6,8 +6,6 @@
 #include "analyzer/advise/vllm.h"
 #include "analyzer/model/model.h"
 
-#define GIB ((int64_t)VT_GIB)
-
 /* Bytes for each entry of the vocabulary: sampling sorts several float32 copies of each sequence's
  * logits, and a prompt's log probabilities keep several for each of its tokens. */
 #define SAMPLER_BYTES 40

@@ -126,8 +126,7 @@ static void calibrate(const struct report_verdict *verdict, struct vllm_run *run
     int64_t least = 1;
     if (run->failed == KV_CHECK && needed > 0 && room != UNKNOWN) {
         /* Its own figure wins where a model is laid out in a way that we do not follow. */
-        if (llabs(vllm_outlook(run, &run->was).kv_needed - needed) >
-            needed / 20 + 8 * (int64_t)VT_MIB)
+        if (llabs(vllm_outlook(run, &run->was).kv_needed - needed) > needed / 20 + 8 * MIB)
             run->token_bytes = needed / run->was.of[LENGTH] + 1;
         run->unexplained[KV_CHECK] = checked_room(run) - room;
     } else if (run->failed == KV_CHECK && verdict->stage == VT_STAGE_KV_CACHE && verdict->message &&

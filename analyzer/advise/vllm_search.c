@@ -5,7 +5,7 @@
 #define UTILIZATION_STEP 10
 /* A budget is raised this far if it is safe, and further only if it has to be. */
 #define USUAL_UTILIZATION 950
-#define KV_BYTES_STEP (64 * (int64_t)VT_MIB)
+#define KV_BYTES_STEP (64 * MIB)
 
 #define LEAST_BATCH_TOKENS 512
 #define LEAST_SEQUENCES 16

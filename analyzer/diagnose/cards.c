@@ -7,7 +7,7 @@
 #include "common/input_limits.h"
 
 /* Less than this in nobody's name is the driver's own overhead, not a hidden neighbour. */
-#define UNLISTED_NOISE (64 * (int64_t)VT_MIB)
+#define UNLISTED_NOISE (64 * MIB)
 
 static bool used_device(const struct process *process, int ordinal)
 {

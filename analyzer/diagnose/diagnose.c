@@ -11,11 +11,6 @@
 /* A program whose stacks never say that it serves counts as started after this long. */
 #define LONGEST_START_S 900
 
-bool outcome_is_failure(enum vt_outcome outcome)
-{
-    return outcome != VT_OUTCOME_OK && outcome != VT_OUTCOME_RUNNING;
-}
-
 static const char *reading_trouble(const struct process *process)
 {
     const struct trace *trace = &process->trace;

@@ -11,6 +11,4 @@ const char *diagnose(const struct discovery *found, size_t wanted, struct report
 const char *diagnose_in_depth(const struct discovery *found, size_t wanted, enum depth depth,
                               struct report *report);
 
-bool outcome_is_failure(enum vt_outcome outcome);
-
 #endif

@@ -23,15 +23,6 @@ static uint64_t size_in(const char *text)
     return size >= 1 && size <= MAX_SIZE ? (uint64_t)size : 1;
 }
 
-static const char *fact_value(const struct strings *facts, const char *name)
-{
-    size_t length = strlen(name);
-    LIST_EACH (*facts, fact)
-        if (strncmp(*fact, name, length) == 0 && (*fact)[length] == '=')
-            return *fact + length + 1;
-    return NULL;
-}
-
 static const char *flag_value(const char *command, const char *flags)
 {
     const char *value = NULL;
@@ -43,10 +34,10 @@ static const char *flag_value(const char *command, const char *flags)
 
 static uint64_t ranks_known_to(const struct process *process)
 {
-    uint64_t ranks = 1, world = size_in(fact_value(&process->environment, "WORLD_SIZE"));
+    uint64_t ranks = 1, world = size_in(strings_value(&process->environment, "WORLD_SIZE"));
     for (size_t i = 0; i < VT_COUNT(parallelisms); i++) {
         const char *flag = flag_value(process->command, parallelisms[i].flags);
-        ranks *= size_in(flag ? flag : fact_value(&process->settings, parallelisms[i].setting));
+        ranks *= size_in(flag ? flag : strings_value(&process->settings, parallelisms[i].setting));
     }
     return ranks > world ? ranks : world;
 }
@@ -54,7 +45,7 @@ static uint64_t ranks_known_to(const struct process *process)
 const char *case_title_of(const struct case_file *file, const struct member *member)
 {
     const struct process *child = &member->process;
-    const char *rank = fact_value(&child->environment, "RANK");
+    const char *rank = strings_value(&child->environment, "RANK");
     if (rank && child->title)
         return arena_format("%s (rank %s)", child->title, rank);
     /* vLLM's forked workers take their own names only once the GPU is set up. */

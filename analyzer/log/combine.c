@@ -10,11 +10,6 @@ static void add_missing(struct report_settings *own, const struct report_setting
             *LIST_ADD(*own) = *setting;
 }
 
-static bool went_well(enum vt_outcome outcome)
-{
-    return outcome == VT_OUTCOME_OK || outcome == VT_OUTCOME_RUNNING;
-}
-
 const char *log_combine(const struct strings *paths, struct report *traced)
 {
     struct report logged;
@@ -47,7 +42,8 @@ const char *log_combine(const struct strings *paths, struct report *traced)
         verdict->message = said->message;
         verdict->function = said->function;
         note = "That host RAM ran out is the log's word.";
-    } else if (went_well(verdict->outcome) && logged.degraded.kind && !traced->degraded.kind) {
+    } else if (!outcome_is_failure(verdict->outcome) && logged.degraded.kind &&
+               !traced->degraded.kind) {
         traced->degraded = logged.degraded;
         verdict->culprit = said->culprit;
         verdict->evidence = said->evidence;

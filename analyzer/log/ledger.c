@@ -5,7 +5,6 @@
 #include "analyzer/log/matcher.h"
 #include "analyzer/log/parts.h"
 
-#define MIB ((int64_t)VT_MIB)
 /* More than this outside PyTorch is no context, but some other library's memory. */
 #define LARGEST_CONTEXT (3072 * MIB)
 /* Where neighbours are only inferred, they have to hold this share of the card. */

@@ -6,7 +6,7 @@
 
 #define FALLBACK "\"Prefer No Sysmem Fallback\""
 /* Where only its free memory is known, a card may have this much more, held by the desktop. */
-#define EVICTABLE (2 * (int64_t)VT_GIB)
+#define EVICTABLE (2 * GIB)
 
 static int card_of(const struct report_device *device)
 {

@@ -64,12 +64,6 @@ static const char *cell(const struct report_device *device, int row)
     return device ? in_gib(row_bytes(device, row)) : "-";
 }
 
-static bool failed_in(const struct report *report, const struct report_device *device, int row)
-{
-    const struct report_verdict *verdict = &report->verdict;
-    return device && verdict->has_stage && verdict->device == device && (int)verdict->stage == row;
-}
-
 static void print_card(const struct diff *diff, const struct card_pair *pair, FILE *out)
 {
     static const char *const marks[] = {"", "<- A failed here", "<- B failed here",

@@ -43,8 +43,8 @@ static void print_verdict(const struct page *page)
 {
     const struct report_verdict *verdict = &page->report->verdict;
     const char *evidence = summary_evidence(page->report);
-    bool fine = verdict->outcome == VT_OUTCOME_OK || verdict->outcome == VT_OUTCOME_RUNNING;
-    text_styled_paragraph(page, "", fine ? GOOD : BAD, summary_headline(page->report));
+    text_styled_paragraph(page, "", outcome_is_failure(verdict->outcome) ? BAD : GOOD,
+                          summary_headline(page->report));
     if (evidence)
         text_paragraph(page, "", evidence);
     if (verdict->process && !page->report->degraded.kind && page->report->processes.count > 1 &&

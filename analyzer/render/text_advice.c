@@ -9,7 +9,7 @@
 
 const char *text_shortfall(const struct report_verdict *verdict)
 {
-    if (verdict->shortfall < (int64_t)VT_MIB || verdict->cause == VT_CAUSE_LEAK)
+    if (verdict->shortfall < MIB || verdict->cause == VT_CAUSE_LEAK)
         return "";
     return arena_format(" To finish, the run lacked %s%s.", summary_basis(verdict->basis),
                         size_in_words((uint64_t)verdict->shortfall));
@@ -87,5 +87,5 @@ void text_fixes(const struct page *page)
         text_paragraph(page, "Will not help: ", summary_dead_ends(report));
     if (report->verdict.device && report->verdict.enough > report->verdict.device->total)
         fprintf(page->out, "As it is, the run needs a GPU of %" PRId64 " GiB to itself.\n",
-                report->verdict.enough / (int64_t)VT_GIB);
+                report->verdict.enough / GIB);
 }

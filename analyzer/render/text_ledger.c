@@ -16,12 +16,6 @@
 /* Cards that differ by less than this share of their size in every row are alike. */
 #define ALIKE_PERCENT 1
 
-static bool failed_in(const struct page *page, const struct report_device *device, int row)
-{
-    const struct report_verdict *verdict = &page->report->verdict;
-    return verdict->has_stage && verdict->device == device && (int)verdict->stage == row;
-}
-
 /* Stages by falling size on `device`, then the rest in their fixed order. */
 static void order_rows(const struct report_device *device, int rows[MAX_ROWS])
 {
@@ -66,7 +60,7 @@ static const char *row_note(const struct page *page, const struct report_device 
     if (row == ROW_OTHERS)
         return neighbours(device);
     bool to_blame = verdict->device == device && verdict->culprit && (int)verdict->culprit == row;
-    if (!failed_in(page, device, row))
+    if (!failed_in(page->report, device, row))
         return to_blame ? "<- cause" : "";
     if (verdict->outcome == VT_OUTCOME_REFUSED)
         return to_blame ? "<- cause; refused here" : "<- refused here";
@@ -132,7 +126,7 @@ void text_ledger(const struct page *page, const struct report_device *device)
     for (int i = 0; i < MAX_ROWS; i++) {
         int row = rows[i];
         int64_t bytes = row_bytes(device, row);
-        if (row == ROW_FREE || failed_in(page, device, row) || bytes > 0 ||
+        if (row == ROW_FREE || failed_in(page->report, device, row) || bytes > 0 ||
             (bytes < 0 && row != ROW_SPILLED))
             print_row(page, device, row);
     }
