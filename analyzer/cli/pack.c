@@ -7,10 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "analyzer/advise/advise.h"
 #include "analyzer/cli/cli.h"
+#include "analyzer/clock.h"
 #include "analyzer/diagnose/diagnose.h"
 #include "analyzer/log/log.h"
 #include "analyzer/read/bundle.h"
@@ -31,7 +31,7 @@ static void add_logs_in(const char *folder, uint64_t since_us, struct strings *l
             const char *path = arena_format("%s/%s%s", folder, entries[i]->d_name, suffixes[s]);
             struct stat status;
             if (lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-                (uint64_t)status.st_mtime + 1 >= since_us / 1000000)
+                (uint64_t)status.st_mtime + 1 >= since_us / SECOND)
                 strings_add_once(logs, path);
         }
         free(entries[i]);
@@ -43,11 +43,8 @@ static void add_logs_in(const char *folder, uint64_t since_us, struct strings *l
 /* Not the run's name, which its user may have chosen. */
 static const char *default_name(const struct attempt *attempt)
 {
-    char when[32] = "run";
-    struct tm parts;
-    if (gmtime_r(&(time_t){(time_t)(attempt->start_us / 1000000)}, &parts))
-        strftime(when, sizeof when, "%Y%m%d-%H%M%S", &parts);
-    return arena_format("vramtrace-%s.zip", when);
+    return arena_format("vramtrace-%s.zip",
+                        clock_in_words(attempt->start_us, "%Y%m%d-%H%M%S", "run"));
 }
 
 static void print_replacements(const struct redactor *redactor)

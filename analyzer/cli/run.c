@@ -2,13 +2,13 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 #include "analyzer/advise/advise.h"
 #include "analyzer/cli/cli.h"
 #include "analyzer/cli/launcher.h"
 #include "analyzer/cli/termination_log.h"
+#include "analyzer/clock.h"
 #include "analyzer/diagnose/diagnose.h"
 #include "analyzer/render/render.h"
 #include "analyzer/rules.h"
@@ -113,8 +113,7 @@ static int run(const char *const *values, char **command, int count)
     setenv("VRAMTRACE_DIR", places.dir[place], 1);
     setenv("VRAMTRACE_RUN", name, 1);
     shim_preload(shim);
-    struct timeval start;
-    gettimeofday(&start, NULL);
+    uint64_t start_us = clock_now_us();
     int status = launch(command, logs ? &log : NULL);
     if (status < 0)
         return cli_error("cannot start %s: %s", command[0], strerror(errno));
@@ -123,8 +122,7 @@ static int run(const char *const *values, char **command, int count)
         run_log_finish(&log);
     struct strings folders = folders_with_traces(&places, place, name);
     if (folder >= 0 && folders.count) {
-        report_on_failure(folders, (uint64_t)start.tv_sec * 1000000 + (uint64_t)start.tv_usec,
-                          &termination);
+        report_on_failure(folders, start_us, &termination);
     } else if (folder >= 0) { /* a program that never used a GPU leaves nothing */
         run_log_remove(&log);
         vt_place_run_path(&places, place, name, path);

@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "analyzer/clock.h"
 #include "analyzer/memory.h"
 #include "common/places.h"
 #include "common/retention.h"
@@ -48,10 +49,8 @@ void run_log_open(struct run_log *log, int folder, const char *run, uint64_t max
 {
     *log = (struct run_log){.folder = folder, .fd = -1, .max_bytes = max_bytes};
     char host[64] = "", name[VT_FILE_NAME_BYTES];
-    struct timespec now;
     gethostname(host, sizeof host - 1);
-    clock_gettime(CLOCK_REALTIME, &now);
-    unsigned long long now_us = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+    unsigned long long now_us = clock_now_us();
     for (int try = 0; try < VT_MAX_NAME_TRIES; try++) {
         vt_file_name(name, host, (uint32_t)getpid(), try, VT_LOG_SUFFIX);
         log->name = arena_copy(name);

@@ -151,7 +151,7 @@ static bool is_starting(const struct case_file *file, const struct attempt *atte
     LIST_EACH (file->members, member)
         served |= (*member)->fate.served;
     return file->outcome == VT_OUTCOME_RUNNING && !served &&
-           (uint64_t)time(NULL) < attempt->start_us / 1000000 + LONGEST_START_S;
+           (uint64_t)time(NULL) < attempt->start_us / SECOND + LONGEST_START_S;
 }
 
 static const char *diagnose_attempt(const struct discovery *found, size_t number,

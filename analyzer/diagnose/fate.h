@@ -6,10 +6,10 @@
 #ifndef VT_FATE_H
 #define VT_FATE_H
 
+#include "analyzer/clock.h"
 #include "analyzer/read/process.h"
 
 #define RECENT_FAILURES 16
-#define SECOND UINT64_C(1000000)
 /* An end that comes later than this after a failure has another reason. */
 #define AFTERMATH_US (60 * SECOND)
 

@@ -1,16 +1,12 @@
 #include "analyzer/diagnose/live.h"
 
-#include <sys/time.h>
-
+#include "analyzer/clock.h"
 #include "analyzer/progress.h"
 #include "analyzer/rules.h"
 
 void live_open(struct live *live)
 {
-    struct timeval now;
-    gettimeofday(&now, NULL);
-    *live = (struct live){.file.watched_since_us =
-                              (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_usec};
+    *live = (struct live){.file.watched_since_us = clock_now_us()};
 }
 
 void live_close(struct live *live)

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analyzer/clock.h"
 #include "analyzer/read/bundle.h"
 #include "analyzer/words.h"
 #include "common/input_limits.h"
@@ -110,7 +111,7 @@ static const char *add_path(struct search *search, const char *path)
 static uint64_t arrival_us(const struct trace *trace)
 {
     uint64_t idle_s = trace_used_gpu(trace) ? trace->header.idle_s : 0;
-    return trace->header.start_us + (idle_s > LATE_RANK_S ? idle_s - LATE_RANK_S : 0) * 1000000;
+    return trace->header.start_us + (idle_s > LATE_RANK_S ? idle_s - LATE_RANK_S : 0) * SECOND;
 }
 
 static int by_arrival(const void *a, const void *b)

@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <time.h>
 
+#include "analyzer/clock.h"
 #include "analyzer/words.h"
 
 const char *text_process(const struct report_process *process)
@@ -84,10 +84,7 @@ static void print_processes(const struct page *page)
 static void print_source(const struct page *page)
 {
     const struct report *report = page->report;
-    char when[32] = "";
-    struct tm parts;
-    if (gmtime_r(&(time_t){(time_t)(report->start_us / 1000000)}, &parts))
-        strftime(when, sizeof when, "%F %T", &parts);
+    const char *when = clock_in_words(report->start_us, "%F %T", "");
     fprintf(
         page->out, "\n%s\n",
         text_paint(page, FAINT, arena_format("%s %s", report->log ? "Log" : "Run", report->run)));
