@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analyzer/diff/diff.h"
+#include "analyzer/render/summary.h"
 #include "analyzer/render/text.h"
 #include "analyzer/rows.h"
 #include "analyzer/words.h"
@@ -42,7 +43,7 @@ static void print_side(const struct page *page, const char *label, const struct 
     const char *text = summary_headline(report);
     if (verdict->cause)
         text = arena_format("%s Cause: %s.%s", text, vt_cause_names[verdict->cause],
-                            text_shortfall(verdict));
+                            summary_shortfall(verdict));
     text_paragraph(page, label, text);
 }
 

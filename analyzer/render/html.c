@@ -4,6 +4,7 @@
 
 #include "analyzer/render/html.h"
 #include "analyzer/render/render.h"
+#include "analyzer/render/summary.h"
 
 #define PAGE_FILE(name) ".incbin \"analyzer/render/page/" name "\"\n"
 #define EMBED(symbol, files)                                                      \

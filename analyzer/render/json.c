@@ -1,6 +1,7 @@
 /* The JSON report. Its keys are a promise: add to them, but never rename or remove one. */
 #include "analyzer/render/json_values.h"
 #include "analyzer/render/render.h"
+#include "analyzer/render/summary.h"
 
 #define SCHEMA 1
 

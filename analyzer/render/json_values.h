@@ -50,9 +50,6 @@ static inline json_t *texts(const struct strings *list)
     return array;
 }
 
-/* json.c */
-json_t *report_json(const struct report *report);
-
 /* Takes over `root`. */
 static inline void print_json(json_t *root, FILE *out)
 {
@@ -62,6 +59,7 @@ static inline void print_json(json_t *root, FILE *out)
 }
 
 /* json.c, json_model.c */
+json_t *report_json(const struct report *report);
 json_t *verdict_json(const struct report *report);
 json_t *model_json(const struct model *model);
 

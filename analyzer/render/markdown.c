@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "analyzer/render/summary.h"
 #include "analyzer/rows.h"
 #include "analyzer/words.h"
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/render/markdown.h"
+#include "analyzer/render/summary.h"
 #include "analyzer/rows.h"
 #include "analyzer/words.h"
 

@@ -2,6 +2,7 @@
  * of its ledger and a "thread" each for its phases and its failures. */
 #include "analyzer/render/json_values.h"
 #include "analyzer/render/render.h"
+#include "analyzer/render/summary.h"
 #include "analyzer/timeline.h"
 
 enum thread { PHASES = 1, FAILURES, GAPS, THREADS };

@@ -35,14 +35,4 @@ struct diff;
 void render_diff_text(const struct diff *diff, struct render_options options, FILE *out);
 void render_diff_json(const struct diff *diff, FILE *out);
 
-/* The verdict in one sentence, and the evidence for it in one or two more (or NULL). */
-const char *summary_headline(const struct report *report);
-const char *summary_evidence(const struct report *report);
-/* The cause with the shortfall, what a fix frees and costs, and what will not help; or NULL. */
-const char *summary_cause(const struct report *report);
-const char *summary_fix_effect(const struct report_fix *fix);
-const char *summary_dead_ends(const struct report *report);
-/* What goes before a figure: "at least ". */
-const char *summary_basis(enum basis basis);
-
 #endif

@@ -1,7 +1,7 @@
-/* The verdict in words. */
+#include "analyzer/render/summary.h"
+
 #include <inttypes.h>
 
-#include "analyzer/render/render.h"
 #include "analyzer/words.h"
 
 static const char *const during_phase[VT_PHASES] = {
@@ -154,4 +154,38 @@ const char *summary_evidence(const struct report *report)
         !verdict->exception && verdict->process->memory.total)
         return host_memory(&verdict->process->memory);
     return NULL;
+}
+
+const char *summary_shortfall(const struct report_verdict *verdict)
+{
+    if (verdict->shortfall < MIB || verdict->cause == VT_CAUSE_LEAK)
+        return "";
+    return arena_format(" To finish, the run lacked %s%s.", summary_basis(verdict->basis),
+                        size_in_words((uint64_t)verdict->shortfall));
+}
+
+const char *summary_cause(const struct report *report)
+{
+    const struct report_verdict *verdict = &report->verdict;
+    if (!verdict->has_stage && !verdict->evidence)
+        return NULL;
+    const char *unknown =
+        arena_format("Unknown; the %s does not decide it.", report_source(report));
+    return arena_format("%s%s", verdict->evidence ? verdict->evidence : unknown,
+                        summary_shortfall(verdict));
+}
+
+const char *summary_fix_effect(const struct report_fix *fix)
+{
+    const char *frees =
+        fix->frees > 0 ? arena_format("Frees %s. ", size_in_words((uint64_t)fix->frees)) : "";
+    return arena_format("%sPrice: %s.", frees, fix->cost);
+}
+
+const char *summary_dead_ends(const struct report *report)
+{
+    const char *list = "";
+    LIST_EACH (report->dead_ends, dead_end)
+        list = joined(list, "; ", arena_format("%s (%s)", dead_end->change, dead_end->reason));
+    return *list ? arena_format("%s.", list) : NULL;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analyzer/clock.h"
+#include "analyzer/render/summary.h"
 #include "analyzer/words.h"
 
 const char *text_process(const struct report_process *process)

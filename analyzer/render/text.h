@@ -49,8 +49,6 @@ const char *text_fitted(const struct report *report, struct render_options optio
 void text_timeline(const struct page *page, const struct report_device *device);
 
 /* text_advice.c */
-/* A sentence with a blank before it, or nothing. */
-const char *text_shortfall(const struct report_verdict *verdict);
 void text_cause(const struct page *page);
 void text_fixes(const struct page *page);
 

@@ -2,18 +2,11 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analyzer/render/summary.h"
 #include "analyzer/render/text.h"
 #include "analyzer/words.h"
 
 #define NOTABLE_PERCENT 1
-
-const char *text_shortfall(const struct report_verdict *verdict)
-{
-    if (verdict->shortfall < MIB || verdict->cause == VT_CAUSE_LEAK)
-        return "";
-    return arena_format(" To finish, the run lacked %s%s.", summary_basis(verdict->basis),
-                        size_in_words((uint64_t)verdict->shortfall));
-}
 
 static void print_growth(const struct page *page)
 {
@@ -28,33 +21,6 @@ static void print_growth(const struct page *page)
     text_paragraph(page, "",
                    arena_format("Since start-up, %s%s. %s",
                                 *list ? "these grew: " : "nothing had grown", list, manner));
-}
-
-const char *summary_cause(const struct report *report)
-{
-    const struct report_verdict *verdict = &report->verdict;
-    if (!verdict->has_stage && !verdict->evidence)
-        return NULL;
-    const char *unknown =
-        arena_format("Unknown; the %s does not decide it.", report_source(report));
-    return arena_format("%s%s", verdict->evidence ? verdict->evidence : unknown,
-                        text_shortfall(verdict));
-}
-
-const char *summary_fix_effect(const struct report_fix *fix)
-{
-    const char *frees =
-        fix->frees > 0 ? arena_format("Frees %s. ", size_in_words((uint64_t)fix->frees)) : "";
-    return arena_format("%sPrice: %s.", frees, fix->cost);
-}
-
-const char *summary_dead_ends(const struct report *report)
-{
-    const char *list = "";
-    LIST_EACH (report->dead_ends, dead_end)
-        list = arena_format("%s%s%s (%s)", list, *list ? "; " : "", dead_end->change,
-                            dead_end->reason);
-    return *list ? arena_format("%s.", list) : NULL;
 }
 
 void text_cause(const struct page *page)

@@ -1,0 +1,19 @@
+/* The sentences that every format shares. They live in the arena. */
+#ifndef VT_SUMMARY_H
+#define VT_SUMMARY_H
+
+#include "analyzer/report.h"
+
+/* The verdict in one sentence, and the evidence for it in one or two more (or NULL). */
+const char *summary_headline(const struct report *report);
+const char *summary_evidence(const struct report *report);
+/* The cause with the shortfall, what a fix frees and costs, and what will not help; or NULL. */
+const char *summary_cause(const struct report *report);
+const char *summary_fix_effect(const struct report_fix *fix);
+const char *summary_dead_ends(const struct report *report);
+/* What goes before a figure: "at least ". */
+const char *summary_basis(enum basis basis);
+/* A sentence with a blank before it, or nothing. */
+const char *summary_shortfall(const struct report_verdict *verdict);
+
+#endif
