@@ -13,6 +13,7 @@
 #define VT_MAX_NAME_TRIES 100000
 #define VT_DEFAULT_MAX_MB 64
 #define VT_PRIVATE_MODE 0600
+#define VT_BAD_MAX_MB "VRAMTRACE_MAX_MB must be a positive whole number"
 #define VT_BAD_MODE "VRAMTRACE_MODE must be 600, 640 or 644"
 
 /* The wanted directory, then one under the temporary directory, then one under /dev/shm. */

@@ -11,6 +11,7 @@
 #include <sys/ioctl.h>
 
 #include "analyzer/cli/help.h"
+#include "analyzer/log/log.h"
 #include "analyzer/spelling.h"
 #include "analyzer/words.h"
 
@@ -56,6 +57,14 @@ bool cli_attempt(const char *value, size_t *attempt)
         cli_error("--attempt takes a number from 1, not '%s'", printable(value));
     *attempt = (size_t)number;
     return valid;
+}
+
+void cli_sort_paths(char **paths, int count, struct strings *traces, struct strings *logs)
+{
+    for (int i = 0; i < count; i++) {
+        struct strings *list = path_is_log(paths[i]) ? logs : traces;
+        *LIST_ADD(*list) = paths[i];
+    }
 }
 
 static int dimension(const char *variable, int measured)

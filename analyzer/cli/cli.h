@@ -56,6 +56,8 @@ const char *cli_text_or_json(void);
 /* The exit status of a command that has printed its answer. */
 int cli_finish(void);
 
+/* Adds each path to one of the two lists. */
+void cli_sort_paths(char **paths, int count, struct strings *traces, struct strings *logs);
 /* As discover(), but the error for no trace goes on to say where it looked, and why that may be. */
 const char *cli_discover(struct discovery *found, const char *const *paths, size_t count);
 

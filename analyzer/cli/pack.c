@@ -12,7 +12,6 @@
 #include "analyzer/cli/cli.h"
 #include "analyzer/clock.h"
 #include "analyzer/diagnose/diagnose.h"
-#include "analyzer/log/log.h"
 #include "analyzer/read/bundle.h"
 #include "analyzer/words.h"
 
@@ -117,10 +116,7 @@ static int run(const char *const *values, char **paths, int count)
         return EXIT_TROUBLE;
 
     struct strings traces = {0}, logs = {0};
-    for (int i = 0; i < count; i++) {
-        struct strings *list = path_is_log(paths[i]) ? &logs : &traces;
-        *LIST_ADD(*list) = paths[i];
-    }
+    cli_sort_paths(paths, count, &traces, &logs);
     struct discovery found;
     struct report report;
     const char *problem = cli_discover(&found, traces.items, traces.count);

@@ -58,10 +58,7 @@ static const char *read_report(char **paths, int count, size_t attempt,
                                const struct cli_format *format, struct report *report)
 {
     struct strings traces = {0}, logs = {0};
-    for (int i = 0; i < count; i++) {
-        struct strings *list = path_is_log(paths[i]) ? &logs : &traces;
-        *LIST_ADD(*list) = paths[i];
-    }
+    cli_sort_paths(paths, count, &traces, &logs);
     if (logs.count && !traces.count)
         return log_report(&logs, attempt, report);
     struct discovery found;

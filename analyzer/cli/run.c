@@ -79,7 +79,7 @@ static int run(const char *const *values, char **command, int count)
         return cli_error("no command to run; try 'vramtrace run -- vllm serve MODEL'");
     uint64_t max_bytes = vt_max_file_bytes(getenv("VRAMTRACE_MAX_MB"));
     if (!max_bytes)
-        return cli_error("VRAMTRACE_MAX_MB must be a positive whole number");
+        return cli_error(VT_BAD_MAX_MB);
     uint32_t keep = vt_keep_count(getenv("VRAMTRACE_KEEP"));
     if (!keep)
         return cli_error(VT_BAD_KEEP);

@@ -80,8 +80,7 @@ void check_variables(struct checkup *checkup)
     if (problem)
         reject_variable(checkup, VT_RULES_VARIABLE, problem);
     if (!vt_max_file_bytes(getenv("VRAMTRACE_MAX_MB")))
-        reject_variable(checkup, "VRAMTRACE_MAX_MB",
-                        "VRAMTRACE_MAX_MB must be a positive whole number");
+        reject_variable(checkup, "VRAMTRACE_MAX_MB", VT_BAD_MAX_MB);
     if (!vt_keep_count(getenv("VRAMTRACE_KEEP")))
         reject_variable(checkup, "VRAMTRACE_KEEP", VT_BAD_KEEP);
     if (!vt_places_set_mode(&places, getenv("VRAMTRACE_MODE")))
