@@ -82,8 +82,7 @@ static bool define_frame(struct vt_stacks *stacks, const struct vt_event *event)
     };
     if (!frame->python && !*frame->name && stacks->namer) {
         const char *name =
-            stacks->namer(stacks->namer_context, frame->place,
-                          vt_stacks_string(stacks, frame->build_id), frame->position);
+            stacks->namer(frame->place, vt_stacks_string(stacks, frame->build_id), frame->position);
         frame->name = name ? name : "";
     }
     frame->tags = vt_rules_tag(stacks->rules, frame->python, frame->place, frame->name);

@@ -33,13 +33,11 @@ struct vt_table {
 };
 
 /* Names a native frame that the trace left unnamed, or returns NULL. */
-typedef const char *vt_namer(void *context, const char *module, const char *build_id,
-                             uint64_t position);
+typedef const char *vt_namer(const char *module, const char *build_id, uint64_t position);
 
 struct vt_stacks {
     const struct vt_rules *rules;
     vt_namer *namer;
-    void *namer_context;
     struct vt_table strings, frames, nodes, sites;
     struct vt_table first_steps; /* by a function's name: the line that first ran a model, or 0 */
     uint8_t recast[VT_STAGES];   /* what each stage now stands for; 0 for itself */

@@ -115,9 +115,8 @@ static int holds(const void *address, const void *candidate)
     return value < function->start ? -1 : value >= function->end;
 }
 
-const char *symbols_name(void *unused, const char *path, const char *build_id, uint64_t position)
+const char *symbols_name(const char *path, const char *build_id, uint64_t position)
 {
-    (void)unused;
     if (!*build_id || *path != '/')
         return NULL;
     const struct module *module = find_module(path, build_id);

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* A vt_namer. */
-const char *symbols_name(void *unused, const char *module, const char *build_id, uint64_t position);
+const char *symbols_name(const char *module, const char *build_id, uint64_t position);
 
 /* A C++ name without its parameters, or any other name as it is. */
 const char *symbols_demangle(const char *name);
