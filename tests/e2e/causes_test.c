@@ -94,8 +94,7 @@ static void a_failed_cpu_allocation_is_the_hosts(void **state)
 static void a_kill_is_the_kernels_only_with_a_witness(void **state)
 {
     (void)state;
-    if (sh("unshare -r -m true").status != 0)
-        skip();
+    NEEDS_MOUNTS();
     for (int kills = 3; kills <= 4; kills++) {
         sh("mkdir -p tree/memory; cd tree; echo 1000000 | tee memory.current "
            "memory/memory.usage_in_bytes; "

@@ -6,12 +6,6 @@
 #define EACH_COMMAND \
     "for command in $(vramtrace --help | sed -n '/^Commands/,/^$/s/^  \\([a-z]*\\).*/\\1/p'); do "
 
-static void need(const char *program)
-{
-    if (sh("command -v %s", program).status != 0)
-        skip();
-}
-
 static void the_committed_copies_are_current(void **state)
 {
     (void)state;
@@ -24,7 +18,7 @@ static void the_committed_copies_are_current(void **state)
 static void the_man_page_is_sound_and_has_every_option(void **state)
 {
     (void)state;
-    need("mandoc");
+    NEEDS_PROGRAM("mandoc");
     /* It has no date, so that it changes only with its content. */
     assert_string_equal(sh("mandoc -T lint -W warning " MAN_PAGE " | grep -v 'missing date'").out,
                         "");

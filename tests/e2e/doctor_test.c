@@ -31,12 +31,6 @@ static const char *doctor(int status, const char *command)
     return flat;
 }
 
-static void need_mounts(void)
-{
-    if (sh("unshare -r -m true").status != 0)
-        skip();
-}
-
 static void a_healthy_machine_passes_and_keeps_no_mark(void **state)
 {
     (void)state;
@@ -196,8 +190,7 @@ static void an_unwritable_directory_names_the_fallback(void **state)
 static void another_users_link_is_not_followed(void **state)
 {
     (void)state;
-    if (sh("mkdir real; ln -s real link; chown -h 60001 link").status != 0)
-        skip();
+    need("mkdir real; ln -s real link; chown -h 60001 link");
     assert_contains(doctor(0, "VRAMTRACE_DIR=link/runs $GPU " DOCTOR), "so traces go to");
     sh_ok("VRAMTRACE_DIR=link/runs $TRACE $GPU script13 kv=1; ls vramtrace-runs-*/*/*.vrt");
 }
@@ -205,7 +198,7 @@ static void another_users_link_is_not_followed(void **state)
 static void small_and_read_only_disks_are_noticed(void **state)
 {
     (void)state;
-    need_mounts();
+    NEEDS_MOUNTS();
     sh_ok("mkdir disk");
     const char *start =
         "unshare -r -m sh -c 'mount -t tmpfs -o %s none disk && mount --bind disk /dev/shm && "

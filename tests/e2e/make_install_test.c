@@ -6,8 +6,7 @@
 /* Runs a script where /usr/local and the loader's files are scratch copies. */
 static struct result in_own_system(const char *script)
 {
-    if (sh("unshare -r -m true").status != 0)
-        skip();
+    NEEDS_MOUNTS();
     sh_ok("mkdir -p etc local aux; cp -rP /etc/{ld.so.c*,alternatives} etc\n"
           "cat >script <<'END'\n"
           "set -e; mount --bind etc /etc; mount --bind local /usr/local\n"

@@ -23,8 +23,7 @@ static int prepare(void **state)
 
 static void need_namespaces(void)
 {
-    if (sh("unshare -r -m -p -f --mount-proc true").status != 0)
-        skip();
+    need("unshare -r -m -p -f --mount-proc true");
 }
 
 static json_t *assert_crash_is_picked(int start)

@@ -140,8 +140,7 @@ static void one_process_may_use_several_gpus(void **state)
 static void sixty_four_ranks_merge_into_one_screen(void **state)
 {
     (void)state;
-    if (sh("unshare -r -u -p -f true").status != 0)
-        skip();
+    need("unshare -r -u -p -f true");
     sh("cat >host <<'E'\n"
        "hostname node$1\n"
        "for gpu in 0 1 2 3 4 5 6 7; do\n"

@@ -11,8 +11,7 @@
  * uses it up. */
 static struct result in_namespace(const char *script)
 {
-    if (sh("unshare -r -m true").status != 0)
-        skip();
+    NEEDS_MOUNTS();
     setenv("SCRIPT", script, 1);
     return sh("export -f await; unshare -m %s bash -c 'mount -t tmpfs tmpfs /dev/shm; "
               "small() { mkdir -p $1; mount -t tmpfs -o size=1m tmpfs $1; }; "

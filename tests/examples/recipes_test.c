@@ -12,12 +12,6 @@
     MODELS "llama-4-layers --load-format dummy --skip-tokenizer-init --enforce-eager " \
            "--max-num-batched-tokens 2048 --max-num-seqs 16 "
 
-static void need(const char *condition)
-{
-    if (sh("%s", condition).status != 0)
-        skip();
-}
-
 static void use_release(const char *release)
 {
     setenv("RELEASE", release, 1);
@@ -99,7 +93,7 @@ static void the_units_variables_trace_ollama(void **state)
 static void systemd_accepts_the_drop_in(void **state)
 {
     (void)state;
-    need("command -v systemd-analyze");
+    NEEDS_PROGRAM("systemd-analyze");
     const char *verify = "SYSTEMD_UNIT_PATH=$PWD: systemd-analyze verify ./ollama.service 2>&1";
     sh_ok("printf '[Service]\\nExecStart=/bin/true\\n' >ollama.service; "
           "install -D -m 644 -t ollama.service.d " EXAMPLES "systemd/vramtrace.conf");

@@ -18,12 +18,6 @@ static void assert_unnoticed(int status, const char *script)
     assert_string_equal(sh_ok("find . -name 'vramtrace-runs*'").out, "");
 }
 
-static void need(const char *program)
-{
-    if (sh("command -v %s", program).status != 0)
-        skip();
-}
-
 static void bash(void **state)
 {
     (void)state;
@@ -47,7 +41,7 @@ static void gcc_and_make(void **state)
 static void git(void **state)
 {
     (void)state;
-    need("git");
+    NEEDS_PROGRAM("git");
     assert_unnoticed(
         128,
         "export GIT_{AUTHOR,COMMITTER}_{NAME=test,EMAIL=test@example.com,DATE='1000000000 +0000'}\n"
@@ -78,7 +72,7 @@ static void pip(void **state)
 static void a_static_go_program(void **state)
 {
     (void)state;
-    need("go");
+    NEEDS_PROGRAM("go");
     assert_unnoticed(3,
                      GO "CGO_ENABLED=0 go build -o static " GO_PROGRAMS "static/main.go; ./static");
 }
@@ -86,7 +80,7 @@ static void a_static_go_program(void **state)
 static void a_go_program_that_calls_cuda(void **state)
 {
     (void)state;
-    need("go");
+    NEEDS_PROGRAM("go");
     struct result result = run_exported(
         0, GO "CGO_LDFLAGS=\"-L$BUILD/sim/cuda13 -l:libcudart.so.13\" go build -o cgo " GO_PROGRAMS
               "cgo/main.go; $GPU ./cgo");

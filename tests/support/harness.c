@@ -119,6 +119,13 @@ struct result sh_ok(const char *format, ...)
     return result;
 }
 
+void need(const char *format, ...)
+{
+    FORMATTED(command);
+    if (sh("%s", command).status != 0)
+        skip();
+}
+
 json_t *sh_json(const char *format, ...)
 {
     FORMATTED(command);

@@ -42,6 +42,10 @@ struct result sh(const char *format, ...) PRINTF_LIKE;
 struct result sh_ok(const char *format, ...) PRINTF_LIKE;
 /* The command's standard output, parsed. */
 json_t *sh_json(const char *format, ...) PRINTF_LIKE;
+/* Skips the test unless the command succeeds. */
+void need(const char *format, ...) PRINTF_LIKE;
+#define NEEDS_PROGRAM(name) need("command -v %s", name)
+#define NEEDS_MOUNTS() need("unshare -r -m true")
 /* Commands are stopped at this time, with status 124, and not after their usual 15 minutes. */
 void sh_set_deadline(time_t when);
 /* Prints the end of a long text; cmocka cuts its own messages at 1 KiB. */
