@@ -27,7 +27,7 @@ ANALYZER_LIBS := -lzip -lzstd -lpcre2-8 -ljansson -lelf -liberty -lz -lutil -lm 
 all: $(BUILD)/libvramtrace.so $(BUILD)/vramtrace ## Build the shim and the analyzer
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 setup: ## Install what building and testing need (Debian, Ubuntu)
 	@scripts/setup
