@@ -1,7 +1,4 @@
-# Linked against NVIDIA's libcudart. On the simulated GPU a preloaded one takes its place.
-CUDA_PROGRAM = $(CC) $(BASE_CFLAGS) $(INCLUDES) $(CFLAGS) -isystem $(CACHE)/cuda-$1/include -o $@ \
-	$(filter %.c,$^) -pthread -ldl
-CUDART = -L$(CACHE)/cuda-$1/lib -l:libcudart.so.$(1:11=11.0) -Wl,-rpath,$(CACHE)/cuda-$1/lib
+# The demo and the recipes; see examples/README.md. Included by the top Makefile.
 
 # Exported, uninlined functions give the shim names to go by.
 $(BUILD)/examples/toy_server: examples/toy_server.c

@@ -9,6 +9,12 @@ SIM_HEADERS := $(wildcard $(SIM)/*.h $(SIM)/*/*.h)
 sim_flags = $(BASE_CFLAGS) -Wno-unused-parameter -I$(SIM) -isystem $(CACHE)/cuda-$1/include
 sim_objects = $(patsubst $(SIM)/%.c,$(SIM_OBJ)/$1/%.o,$(wildcard $(addprefix $(SIM)/,$2)))
 
+# $(call CUDA_PROGRAM,RELEASE) compiles a program for the simulator to run, and $(call CUDART,RELEASE)
+# links it against NVIDIA's libcudart. On the simulated GPU a preloaded one takes its place.
+CUDA_PROGRAM = $(CC) $(BASE_CFLAGS) $(INCLUDES) $(CFLAGS) -isystem $(CACHE)/cuda-$1/include -o $@ \
+	$(filter %.c,$^) -pthread -ldl
+CUDART = -L$(CACHE)/cuda-$1/lib -l:libcudart.so.$(1:11=11.0) -Wl,-rpath,$(CACHE)/cuda-$1/lib
+
 SIM_FILES := $(SIM_OUT)/simgpu $(SIM_OUT)/driver-no-nvml/libcuda.so.1 \
 	$(addprefix $(SIM_OUT)/driver/,libcuda.so.1 libcuda.so libnvidia-ml.so.1) \
 	$(foreach r,$(SIM_RELEASES),$(foreach l,cudart cublas cublasLt,$(SIM_OUT)/cuda$r/lib$l.so.$r)) \
