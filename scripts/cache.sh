@@ -8,5 +8,23 @@ export UV_NATIVE_TLS=1 UV_NO_CACHE=1
 is_current() { [ -f "$1/.installed" ] && [ "$(cat "$1/.installed")" = "$2" ]; }
 mark_current() { printf '%s\n' "$2" >"$1/.installed"; }
 
+# install_venv FOLDER PYTHON PACKAGE...: a virtual environment in the cache, unless it is current.
+install_venv() {
+  local dir=$CACHE/$1 python=$2
+  shift 2
+  is_current "$dir" "$*" && return
+  echo "${0##*/}: installing $*"
+  rm -rf "$dir"
+  "$UV" venv -q --python "$python" "$dir"
+  "$UV" pip install -q --python "$dir/bin/python" "$@"
+  mark_current "$dir" "$*"
+}
+
+# conda_create DIR ARGUMENT...: replaces DIR with packages from conda-forge, and no other channel.
+conda_create() {
+  rm -rf "$1"
+  micromamba create -q -y --override-channels -c conda-forge -p "$@" >/dev/null </dev/null
+}
+
 # environment_of RELEASE: the name of its virtual environment, and of its lock.
 environment_of() { case $1 in new | old) echo "vllm-$1" ;; *) echo "$1" ;; esac }
