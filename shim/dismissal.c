@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "shim/guard.h"
-#include "shim/hooks/symbols.h"
 #include "shim/room.h"
+#include "shim/symbols.h"
 #include "shim/writer/trace_file.h"
 
 static int (*next_kill)(pid_t, int);

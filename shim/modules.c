@@ -6,7 +6,7 @@
 #include <sys/auxv.h>
 
 #include "shim/guard.h"
-#include "shim/hooks/symbols.h"
+#include "shim/symbols.h"
 
 #define MAX_SEEN 512
 #define VACANT ((const void *)1)

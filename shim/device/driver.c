@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "shim/hooks/symbols.h"
+#include "shim/symbols.h"
 #include "vramtrace/format.h"
 
 static struct {

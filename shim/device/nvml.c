@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shim/hooks/symbols.h"
+#include "shim/symbols.h"
 
 #define MAX_PROCESSES 4096
 

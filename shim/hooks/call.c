@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "shim/device/blocks.h"
-#include "shim/hooks/symbols.h"
 #include "shim/modules.h"
+#include "shim/symbols.h"
 
 #define CACHED_CALLERS 8
 

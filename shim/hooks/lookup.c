@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "shim/hooks/handlers.h"
-#include "shim/hooks/symbols.h"
 #include "shim/hooks/table.h"
 #include "shim/python/interpreter.h"
+#include "shim/symbols.h"
 #include "shim/writer/journal.h"
 
 vt_dlsym_function *vt_dlsym_target(void *handle, const char *name);

@@ -6,9 +6,9 @@
 
 #include "shim/device/cuda_api.h"
 #include "shim/device/failures.h"
-#include "shim/hooks/symbols.h"
 #include "shim/room.h"
 #include "shim/stack/sites.h"
+#include "shim/symbols.h"
 #include "shim/writer/journal.h"
 
 #define REPORT_USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"

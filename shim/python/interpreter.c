@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "shim/guard.h"
-#include "shim/hooks/symbols.h"
 #include "shim/python/exceptions.h"
+#include "shim/symbols.h"
 
 /* Tells, without a lookup, whether the program started with Python in it. */
 extern int Py_IsInitialized(void) __attribute__((weak, visibility("default")));

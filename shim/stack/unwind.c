@@ -11,8 +11,8 @@
 #include <unistd.h>
 #include <unwind.h>
 
-#include "shim/hooks/symbols.h"
 #include "shim/modules.h"
+#include "shim/symbols.h"
 #include "shim/writer/journal.h"
 
 typedef int backtrace_function(void **addresses, int capacity);

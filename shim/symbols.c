@@ -1,4 +1,4 @@
-#include "shim/hooks/symbols.h"
+#include "shim/symbols.h"
 
 #include <dlfcn.h>
 #include <errno.h>
