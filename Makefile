@@ -73,6 +73,7 @@ include install.mk
 include tests/sim/sim.mk
 include examples/examples.mk
 include tests/tests.mk
+include lint.mk
 include tests/programs/hosts/hosts.mk
 include tests/gpu/gpu.mk
 include tests/bench/bench.mk

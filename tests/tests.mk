@@ -1,4 +1,4 @@
-# The tests and the linters; see docs/testing.md. Included by the top Makefile.
+# The test suites; see docs/testing.md. Included by the top Makefile.
 PROGRAMS := $(BUILD)/programs
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 NVIDIA_HEADERS := -isystem $(CACHE)/cuda-13/include -isystem $(CACHE)/cuda-nvml/include
@@ -8,64 +8,8 @@ TEST_ENV := ROOT=$(CURDIR) BUILD=$(abspath $(BUILD)) SIMGPU=$(abspath $(BUILD))/
 JOBS ?= 2
 IN_PARALLEL := --no-print-directory -j$(JOBS) --output-sync=target --keep-going
 
-# Programs for the tests to trace
-
-$(PROGRAMS)/script12 $(PROGRAMS)/script13: $(PROGRAMS)/script%: tests/programs/script.c | sim
-	@mkdir -p $(@D)
-	$(call CUDA_PROGRAM,$*) -O0 -rdynamic $(call CUDART,$*) $(DRIVER)
-
-$(addprefix $(PROGRAMS)/first_call,11 12 13): $(PROGRAMS)/first_call%: tests/programs/first_call.c
-	@mkdir -p $(@D)
-	$(call CUDA_PROGRAM,$*) $(call CUDART,$*)
-
-$(PROGRAMS)/first_call_static: tests/programs/first_call.c
-	@mkdir -p $(@D)
-	$(call CUDA_PROGRAM,13) $(CACHE)/cuda-13/lib/libcudart_static.a -lrt -lstdc++
-
-$(PROGRAMS)/plugin%.so: tests/programs/plugin.c
-	@mkdir -p $(@D)
-	$(call CUDA_PROGRAM,$*) -O0 -shared -fPIC $(call CUDART,$*)
-
-$(PROGRAMS)/interposer.so: tests/programs/interposer.c
-	@mkdir -p $(@D)
-	$(call CUDA_PROGRAM,13) -O0 -shared -fPIC
-
-$(PROGRAMS)/spy/libcuda.so.1: tests/programs/spy_driver.c
-	@mkdir -p $(@D)
-	$(call CUDA_PROGRAM,13) -shared -fPIC -Wl,-Bsymbolic
-
-$(PROGRAMS)/broken_driver.so: tests/programs/broken_driver.c
-	@mkdir -p $(@D)
-	$(call CUDA_PROGRAM,13) -shared -fPIC
-
-$(PROGRAMS)/unwinding_host: tests/programs/unwinding_host.c
-	@mkdir -p $(@D)
-	$(call CUDA_PROGRAM,13) -fexceptions $(call CUDART,13)
-
-$(PROGRAMS)/signal_host: tests/programs/signal_host.c
-	@mkdir -p $(@D)
-	$(call CUDA_PROGRAM,13) -Wl,-z,now
-
-$(PROGRAMS)/first_launches: tests/programs/first_launches.c | sim
-	@mkdir -p $(@D)
-	$(call CUDA_PROGRAM,13) $(DRIVER)
-$(PROGRAMS)/lookalike_stacks: tests/programs/lookalike_stacks.c | sim
-	@mkdir -p $(@D)
-	$(call CUDA_PROGRAM,13) -O0 -rdynamic $(DRIVER)
-
-run-e2e/stacks_test: $(PROGRAMS)/lookalike_stacks
-
-$(PROGRAMS)/random_calls: $(wildcard tests/programs/random_*) shim/hooks/table.h | sim
-	@mkdir -p $(@D)
-	$(call CUDA_PROGRAM,13) $(DRIVER) -ljansson
-
-TEST_PROGRAMS := $(BUILD)/examples/toy_server $(BUILD)/vramtrace-sanitized \
-	$(addprefix $(PROGRAMS)/,script12 script13 first_call11 first_call12 first_call13 first_call_static \
-	plugin12.so plugin13.so interposer.so spy/libcuda.so.1 broken_driver.so unwinding_host signal_host first_launches random_calls)
-
+include tests/programs/programs.mk
 include tests/programs/endurance.mk
-
-# The test suites
 
 sanitized = $(patsubst %,$(BUILD)/obj/sanitized/%.o,$1)
 
@@ -109,7 +53,7 @@ WITH_SGLANG := run-engines/matrix_test@sglang run-engines/transformers_test@sgla
 WITH_GGML := $(foreach suite,matrix_test ggml_test,run-engines/$(suite)@llama-cpp-cuda run-engines/$(suite)@ollama)
 $(foreach release,$(RELEASES) sglang llama-cpp-cuda ollama,$(eval $(call engine_release,$(release))))
 
-.PHONY: test test-engines test-viewers engines pythons lint format
+.PHONY: test test-engines test-viewers engines pythons
 
 test: ## Run the unit and end-to-end tests
 	@$(MAKE) $(IN_PARALLEL) $(patsubst tests/%,run-%,$(call suites,unit) $(call suites,e2e))
@@ -134,25 +78,3 @@ test-engines: engines ## Run the real engines on the simulated GPU
 
 include tests/fuzz/fuzz.mk
 include tests/threads/threads.mk
-
-# The linters
-
-C_FILES := $(shell find include common shim analyzer examples tests -name '*.[ch]')
-TIDY_TARGETS := $(addprefix tidy/,$(filter-out tests/sim/%,$(filter %.c,$(C_FILES))))
-NON_TEST_PYTHON := $(shell find examples packaging scripts -name '*.py')
-
-tidy/%:
-	@clang-tidy --quiet $* -- $(BASE_CFLAGS) $(INCLUDES) $(NVIDIA_HEADERS) 2>&1 | \
-		{ ! grep -v 'warnings\? generated'; }
-
-lint: ## Run clang-format, clang-tidy, ruff, mypy, ShellCheck and Biome
-	scripts/lint-scripts
-	clang-format --dry-run -Werror $(C_FILES)
-	$(CACHE)/tools/bin/ruff check .
-	$(CACHE)/tools/bin/ruff format --check .
-	$(if $(NON_TEST_PYTHON),$(CACHE)/tools/bin/mypy --strict $(NON_TEST_PYTHON))
-	@$(MAKE) $(IN_PARALLEL) tidy-sim $(TIDY_TARGETS)
-
-format: ## Format the C and Python sources
-	clang-format -i $(C_FILES)
-	$(CACHE)/tools/bin/ruff format .

@@ -1,0 +1,22 @@
+# The linters and the formatters. Included by the top Makefile.
+C_FILES := $(shell find include common shim analyzer examples tests -name '*.[ch]')
+TIDY_TARGETS := $(addprefix tidy/,$(filter-out tests/sim/%,$(filter %.c,$(C_FILES))))
+NON_TEST_PYTHON := $(shell find examples packaging scripts -name '*.py')
+
+.PHONY: lint format
+
+tidy/%:
+	@clang-tidy --quiet $* -- $(BASE_CFLAGS) $(INCLUDES) $(NVIDIA_HEADERS) 2>&1 | \
+		{ ! grep -v 'warnings\? generated'; }
+
+lint: ## Run clang-format, clang-tidy, ruff, mypy, ShellCheck and Biome
+	scripts/lint-scripts
+	clang-format --dry-run -Werror $(C_FILES)
+	$(CACHE)/tools/bin/ruff check .
+	$(CACHE)/tools/bin/ruff format --check .
+	$(if $(NON_TEST_PYTHON),$(CACHE)/tools/bin/mypy --strict $(NON_TEST_PYTHON))
+	@$(MAKE) $(IN_PARALLEL) tidy-sim $(TIDY_TARGETS)
+
+format: ## Format the C and Python sources
+	clang-format -i $(C_FILES)
+	$(CACHE)/tools/bin/ruff format .
