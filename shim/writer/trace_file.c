@@ -1,10 +1,12 @@
 /* No descriptor stays open, because programs close and reuse descriptors they know nothing about.
- * The mapping keeps the file's flock alive instead, which tells readers that we still run. */
+ * The mapping keeps the file's flock alive instead, which tells readers that we still run.
+ * An overlay is the exception; see keep_lock. */
 #include "shim/writer/trace_file.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,6 +28,7 @@
 
 #define FOLDER_TRIES 3
 #define PATH_BYTES (PATH_MAX + VT_FILE_NAME_BYTES)
+#define HIGH_DESCRIPTOR 512 /* out of the way of those that the program is about to get */
 #define RETRY_US 1000000
 /* A larger tail compresses a little better, but is most of a short trace and crowds the cache. */
 #define TAIL_BYTES (64 << 10)
@@ -43,7 +46,8 @@ static struct {
     pid_t pid;
     dev_t device;
     ino_t inode;
-    uint32_t used; /* of the tail */
+    int lock_holder; /* a descriptor, or 0 */
+    uint32_t used;   /* of the tail */
     uint32_t sequence;
     uint32_t chunk;
     uint64_t slot_used;
@@ -100,6 +104,25 @@ static bool within_size_limit(uint64_t bytes)
     return false;
 }
 
+/* An overlay, such as a container's root, maps the file beneath it, and the lock would go with the
+ * descriptor. So one stays open. Nothing goes through it, and the program may close it. */
+static void keep_lock(int fd)
+{
+    struct statfs disk;
+    if (fstatfs(fd, &disk) != 0 || disk.f_type != OVERLAYFS_SUPER_MAGIC)
+        return;
+    int copy = fcntl(fd, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+    if (copy < 0)
+        copy = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    file.lock_holder = copy < 0 ? 0 : copy;
+}
+
+static bool is_our_file(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && status.st_ino == file.inode && status.st_dev == file.device;
+}
+
 static bool map_new_file(int fd, const struct vt_header *header)
 {
     size_t bytes = VT_HEADER_BYTES + header->tail_bytes;
@@ -117,6 +140,7 @@ static bool map_new_file(int fd, const struct vt_header *header)
     file.inode = status.st_ino;
     file.pid = getpid();
     file.header = mapping;
+    keep_lock(fd);
     return true;
 }
 
@@ -232,10 +256,9 @@ static bool write_frame(size_t bytes)
                  : -1;
     if (fd < 0)
         return pause_for(strerror(errno));
-    struct stat status;
     const char *trouble = NULL;
     errno = ENOSPC; /* what a short write means */
-    if (fstat(fd, &status) != 0 || status.st_ino != file.inode || status.st_dev != file.device)
+    if (!is_our_file(fd))
         trouble = "the file was replaced";
     else if (pwrite(fd, file.sealed, bytes, (off_t)offset) != (ssize_t)bytes)
         trouble = strerror(errno);
@@ -463,5 +486,8 @@ void vt_trace_file_mark_dismissed(pid_t pid)
 
 void vt_trace_file_after_fork(void)
 {
+    /* Or the parent would seem to run for as long as its child does. */
+    if (file.lock_holder && is_our_file(file.lock_holder))
+        close(file.lock_holder);
     memset(&file, 0, sizeof file); /* the mapping itself is not inherited */
 }

@@ -118,6 +118,27 @@ static void pruning_makes_room_on_a_small_disk(void **state)
     assert_int_equal(count_of(result.err, "cannot write"), 0);
 }
 
+/* The child outlives its parent, whose trace must then be free. */
+static void a_live_trace_is_known_on_an_overlay(void **state)
+{
+    (void)state;
+    static const char mount[] = "mkdir -p /dev/shm/{lower,upper,work} root; mount -t overlay -o "
+                                "lowerdir=/dev/shm/lower,upperdir=/dev/shm/upper,"
+                                "workdir=/dev/shm/work overlay root";
+    if (in_namespace(mount).status != 0)
+        skip();
+    struct result result = in_namespace(
+        format_text("%s; export VRAMTRACE_DIR=root; "
+                    "VRAMTRACE_RUN=live $TRACE $GPU bash -c 'echo $$ >pid; "
+                    "exec script13 weights=1 fork touch=up await=end touch=ended join' & await up; "
+                    "vramtrace report --format json root >running.json; "
+                    "kill -9 $(cat pid); flock -s -w 60 root/live/*.vrt echo free; "
+                    "touch end; await ended; wait",
+                    mount));
+    assert_outcome(sh_json("cat running.json"), "running");
+    assert_string_equal(result.out, "free\n");
+}
+
 static void a_size_limit_spares_run_and_its_program(void **state)
 {
     (void)state;
@@ -276,6 +297,7 @@ int main(void)
         TEST(a_disk_may_fill_in_mid_run),
         TEST(recording_goes_on_once_there_is_room),
         TEST(pruning_makes_room_on_a_small_disk),
+        TEST(a_live_trace_is_known_on_an_overlay),
         TEST(a_size_limit_spares_run_and_its_program),
         TEST(a_size_limit_may_come_in_mid_run),
         TEST(a_read_only_directory_sends_the_trace_elsewhere),
