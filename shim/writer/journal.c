@@ -153,7 +153,8 @@ void vt_journal_record(struct vt_locked locked, const struct vt_event *event)
     prepare();
     if (!journal.open)
         open_trace(locked);
-    if (vt_trace_file_turn_chunk(locked))
+    /* A failure may be the last event. The readings that explain it start with the host's. */
+    if (vt_trace_file_turn_chunk(locked, event->kind == VT_FAILURE || event->kind == VT_HOST))
         write_checkpoint(locked);
     write_context(locked, event->kind);
     /* Ollama also starts runners that only make a context, to read the free memory. */

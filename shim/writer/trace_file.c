@@ -43,6 +43,7 @@ static struct {
     bool writable;
     bool in_gap;       /* events were dropped, and no checkpoint has made up for them yet */
     uint64_t retry_us; /* when to try again after trouble that may pass, or 0 */
+    uint32_t flags;    /* those set before there was a header */
     pid_t pid;
     dev_t device;
     ino_t inode;
@@ -190,6 +191,21 @@ static int create_in(int place, struct vt_header *header)
     return error;
 }
 
+/* Returns errno's value for the first place, or 0. */
+static int create(void)
+{
+    struct vt_header header = new_header();
+    header.parent_ticks = start_ticks_of(header.parent_pid);
+    header.flags = file.flags;
+    int first_error = create_in(0, &header);
+    for (int place = 1; place < VT_PLACES && !file.header; place++)
+        create_in(place, &header);
+    file.writable = file.header != NULL;
+    bool may_pass = !file.writable && (first_error == EMFILE || first_error == ENFILE);
+    file.retry_us = may_pass ? vt_process_time(false) + RETRY_US : 0;
+    return first_error;
+}
+
 void vt_trace_file_open(struct vt_locked locked)
 {
     (void)locked;
@@ -199,15 +215,11 @@ void vt_trace_file_open(struct vt_locked locked)
         vt_say(VT_BAD_MODE "; the trace is private");
     if (!vt_process.keep)
         vt_say(VT_BAD_KEEP "; keeping all");
-    struct vt_header header = new_header();
-    header.parent_ticks = start_ticks_of(header.parent_pid);
-    int first_error = create_in(0, &header);
-    for (int place = 1; place < VT_PLACES && !file.header; place++)
-        create_in(place, &header);
-    file.writable = file.header != NULL;
+    int first_error = create();
     if (!file.writable)
-        vt_say("cannot write to %s (%s) or a temporary directory; recording no trace",
-               vt_process.places.dir[0], vt_place_trouble(first_error));
+        vt_say("cannot write to %s (%s) or a temporary directory; recording no trace%s",
+               vt_process.places.dir[0], vt_place_trouble(first_error),
+               file.retry_us ? " for now" : "");
     else if (first_error)
         vt_say("cannot write to %s (%s); tracing to %s", vt_process.places.dir[0],
                vt_place_trouble(first_error), file.folder);
@@ -218,6 +230,8 @@ void vt_trace_file_set_flag(struct vt_locked locked, enum vt_header_flag flag)
     (void)locked;
     if (file.header)
         file.header->flags |= flag;
+    else
+        file.flags |= flag;
 }
 
 static bool give_up(const char *reason)
@@ -323,12 +337,21 @@ static bool has_room_again(void)
             (uint64_t)disk.f_bavail * (uint64_t)disk.f_bsize >= 2 * header->slot_bytes);
 }
 
+/* The first chunk then opens with a checkpoint, as any does after a gap. */
+static bool create_late(void)
+{
+    file.flags |= VT_HEADER_STOPPED | VT_HEADER_RESUMED;
+    file.in_gap = true;
+    create();
+    if (file.writable)
+        vt_say("tracing to %s", file.folder);
+    return file.writable;
+}
+
 /* The tail still holds the last records before the trouble. */
 static bool resume(void)
 {
-    uint64_t now = file.retry_us ? vt_process_time(false) : 0;
-    if (!file.retry_us || now < file.retry_us)
-        return false;
+    uint64_t now = vt_process_time(false);
     file.header->last_us = now;
     file.retry_us = now + RETRY_US;
     file.writable = has_room_again() && seal();
@@ -354,9 +377,13 @@ void vt_trace_file_close_gap(struct vt_locked locked)
     file.header->flags = (file.header->flags & ~(uint32_t)VT_HEADER_STOPPED) | VT_HEADER_RESUMED;
 }
 
-bool vt_trace_file_turn_chunk(struct vt_locked locked)
+bool vt_trace_file_turn_chunk(struct vt_locked locked, bool urgent)
 {
     (void)locked;
+    if (!file.writable && (!file.retry_us || (!urgent && vt_process_time(false) < file.retry_us)))
+        return false;
+    if (!file.header)
+        return create_late();
     /* Leave room for the records in the tail, and for an event that brings long new stacks. */
     if (file.writable
             ? file.slot_used + 3 * (uint64_t)file.header->tail_bytes < file.header->slot_bytes ||

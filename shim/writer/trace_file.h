@@ -16,8 +16,9 @@ void vt_trace_file_append(struct vt_locked locked, const struct vt_event *event)
 void vt_trace_file_set_flag(struct vt_locked locked, enum vt_header_flag flag);
 
 /* Between events: moves on to the next slot if this one is nearly full, or if writing has become
- * possible again, and then returns true. */
-bool vt_trace_file_turn_chunk(struct vt_locked locked);
+ * possible again, and then returns true. Only an urgent event tries that more than once a second.
+ */
+bool vt_trace_file_turn_chunk(struct vt_locked locked, bool urgent);
 /* Whether records have been dropped since the last whole checkpoint, whose end closes the gap. */
 bool vt_trace_file_is_in_gap(struct vt_locked locked);
 void vt_trace_file_close_gap(struct vt_locked locked);

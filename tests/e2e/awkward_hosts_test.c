@@ -26,11 +26,21 @@ static void runs_the_same_and_is_traced(void **state)
     assert_false(has_limit(json, "recording stopped"));
 }
 
+/* Each case has one failed allocation, as soon as its descriptors are back. */
+static void assert_recorded_again(json_t *json)
+{
+    assert_true(has_limit(json, "could not be written for a while"));
+    assert_false(has_limit(json, "recording stopped"));
+    assert_int_equal(number_at(json, "verdict.recovered_failures"), 1);
+}
+
 static void no_descriptors_to_seal_a_frame(void **state)
 {
     (void)state;
     assert_contains(run_case("no_descriptors_to_seal").err, "weights 0.10");
-    assert_int_equal(number_at(report(), "devices.0.stages.weights"), 100 * MIB);
+    json_t *json = report();
+    assert_int_equal(number_at(json, "devices.0.stages.weights"), 100 * MIB);
+    assert_recorded_again(json);
 }
 
 static void no_descriptors_to_open_the_trace(void **state)
@@ -40,6 +50,7 @@ static void no_descriptors_to_open_the_trace(void **state)
     assert_contains(result.err, "Too many open files");
     assert_contains(result.err, "out of memory in kv_cache");
     assert_contains(result.err, "weights 0.10");
+    assert_recorded_again(assert_usual_stages());
 }
 
 static void each_child_of_a_fork_storm_has_its_trace(void **state)
