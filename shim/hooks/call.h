@@ -15,7 +15,12 @@
  * a library loaded again. Each needs a wrapper of its own. */
 #define VT_WRAPPERS 3
 
-enum vt_layer { VT_LAYER_LOOKUP, VT_LAYER_RUNTIME, VT_LAYER_DRIVER };
+enum vt_layer {
+    VT_LAYER_LOOKUP,
+    VT_LAYER_RUNTIME,
+    VT_LAYER_DRIVER,
+    VT_LAYER_KERNEL = VT_LAYER_DRIVER
+};
 
 struct vt_hook {
     const char *name;

@@ -58,7 +58,9 @@ void vt_after_measured(struct vt_call *call, enum vt_block_kind kind, uint64_t h
  * overlapped is left untracked. */
 void vt_measure_into_context(struct vt_call *call, bool only_if_alone);
 
-/* kernels.c */
+/* kernels.c; the first two run outside the guard. */
+bool vt_kernel_is_routine(const struct vt_hook *hook, cu_object kernel);
+void vt_routine_kernel_failed(const struct vt_hook *hook);
 void vt_before_kernel(struct vt_call *call, cu_object kernel);
 void vt_before_named_kernel(struct vt_call *call, cu_object module, const char *name);
 void vt_after_kernel(struct vt_call *call);

@@ -8,6 +8,7 @@
 #include "common/vocabulary.h"
 #include "shim/device/driver.h"
 #include "shim/hooks/handlers.h"
+#include "shim/room.h"
 
 #define SLOT_BITS 14
 #define MAX_PROBES 16
@@ -29,14 +30,39 @@ static _Atomic uint64_t *slot_for(uint64_t use)
     return NULL;
 }
 
+/* A library's kernel has one handle for all contexts, and is loaded into each. */
+static uint64_t use_of(const struct vt_hook *hook, uint64_t subject)
+{
+    uint64_t use = (subject * MIX ^ (uintptr_t)vt_driver_context()) * MIX;
+    return (use ^ (uintptr_t)hook) * MIX | 1;
+}
+
+static bool is_routine(uint64_t use)
+{
+    _Atomic uint64_t *slot = slot_for(use);
+    return !slot || atomic_load_explicit(slot, memory_order_relaxed);
+}
+
+/* After one use the driver's queries are loaded, and asking for the context has no side effect. */
+bool vt_kernel_is_routine(const struct vt_hook *hook, cu_object kernel)
+{
+    return any_used && is_routine(use_of(hook, (uintptr_t)kernel));
+}
+
+void vt_routine_kernel_failed(const struct vt_hook *hook)
+{
+    struct vt_call call;
+    if (!vt_call_begin(&call, hook, NULL))
+        return;
+    call.result = CU_OUT_OF_MEMORY;
+    VT_WITH_ROOM(vt_after_kernel(&call));
+    vt_call_end(&call);
+}
+
 static void before_use(struct vt_call *call, uint64_t subject)
 {
-    /* A library's kernel has one handle for all contexts, and is loaded into each. */
-    uint64_t use = (subject * MIX ^ (uintptr_t)vt_driver_context()) * MIX;
-    call->use = (use ^ (uintptr_t)call->hook) * MIX | 1;
-    _Atomic uint64_t *slot = slot_for(call->use);
-    call->routine = !slot || atomic_load_explicit(slot, memory_order_relaxed);
-    if (!call->routine)
+    call->use = use_of(call->hook, subject);
+    if (!(call->routine = is_routine(call->use)))
         vt_before_measured(call);
 }
 

@@ -5,7 +5,9 @@
  *
  * dlsym takes the export's name. cuGetProcAddress takes the base name and a version, and means the
  * row with the highest `since` not above it; a version below them all gets an ABI that we leave
- * alone. `before` and `after` run around the real call and may use `call` and the parameters. */
+ * alone. `before` and `after` run around the real call and may use `call` and the parameters.
+ * The layer KERNEL is DRIVER for rows with a parameter `kernel`, whose later uses go straight on.
+ */
 #ifndef VT_TABLE_H
 #define VT_TABLE_H
 
@@ -206,34 +208,34 @@
     X(cuModuleGetFunction, cuModuleGetFunction, 2000, DRIVER, \
       (cu_object *out, cu_object module, const char *name), (out, module, name), \
       vt_before_named_kernel(call, module, name), vt_after_kernel(call)) \
-    X(cuKernelGetFunction, cuKernelGetFunction, 12000, DRIVER, \
+    X(cuKernelGetFunction, cuKernelGetFunction, 12000, KERNEL, \
       (cu_object *out, cu_object kernel), (out, kernel), \
       vt_before_kernel(call, kernel), vt_after_kernel(call)) \
-    X(cuKernelGetAttribute, cuKernelGetAttribute, 12000, DRIVER, \
+    X(cuKernelGetAttribute, cuKernelGetAttribute, 12000, KERNEL, \
       (int *out, int attribute, cu_object kernel, int device), (out, attribute, kernel, device), \
       vt_before_kernel(call, kernel), vt_after_kernel(call)) \
-    X(cuKernelSetAttribute, cuKernelSetAttribute, 12000, DRIVER, \
+    X(cuKernelSetAttribute, cuKernelSetAttribute, 12000, KERNEL, \
       (int attribute, int value, cu_object kernel, int device), (attribute, value, kernel, device), \
       vt_before_kernel(call, kernel), vt_after_kernel(call)) \
-    X(cuFuncLoad, cuFuncLoad, 12040, DRIVER, (cu_object kernel), (kernel), \
+    X(cuFuncLoad, cuFuncLoad, 12040, KERNEL, (cu_object kernel), (kernel), \
       vt_before_kernel(call, kernel), vt_after_kernel(call)) \
-    X(cuFuncGetAttribute, cuFuncGetAttribute, 2020, DRIVER, \
+    X(cuFuncGetAttribute, cuFuncGetAttribute, 2020, KERNEL, \
       (int *out, int attribute, cu_object kernel), (out, attribute, kernel), \
       vt_before_kernel(call, kernel), vt_after_kernel(call)) \
-    X(cuFuncSetAttribute, cuFuncSetAttribute, 9000, DRIVER, \
+    X(cuFuncSetAttribute, cuFuncSetAttribute, 9000, KERNEL, \
       (cu_object kernel, int attribute, int value), (kernel, attribute, value), \
       vt_before_kernel(call, kernel), vt_after_kernel(call)) \
-    VT_WITH_PTSZ(X, cuLaunchKernel, cuLaunchKernel, 4000, DRIVER, \
+    VT_WITH_PTSZ(X, cuLaunchKernel, cuLaunchKernel, 4000, KERNEL, \
       (cu_object kernel, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, \
        unsigned shared, cu_object stream, void **values, void **extra), \
       (kernel, gx, gy, gz, bx, by, bz, shared, stream, values, extra), \
       vt_before_kernel(call, kernel), vt_after_kernel(call)) \
-    VT_WITH_PTSZ(X, cuLaunchCooperativeKernel, cuLaunchCooperativeKernel, 9000, DRIVER, \
+    VT_WITH_PTSZ(X, cuLaunchCooperativeKernel, cuLaunchCooperativeKernel, 9000, KERNEL, \
       (cu_object kernel, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz, \
        unsigned shared, cu_object stream, void **values), \
       (kernel, gx, gy, gz, bx, by, bz, shared, stream, values), \
       vt_before_kernel(call, kernel), vt_after_kernel(call)) \
-    VT_WITH_PTSZ(X, cuLaunchKernelEx, cuLaunchKernelEx, 11060, DRIVER, \
+    VT_WITH_PTSZ(X, cuLaunchKernelEx, cuLaunchKernelEx, 11060, KERNEL, \
       (const void *shape, cu_object kernel, void **values, void **extra), (shape, kernel, values, extra), \
       vt_before_kernel(call, kernel), vt_after_kernel(call)) \
     \

@@ -204,6 +204,7 @@ static void on_open(const struct vt_guard *guard, py_object *arguments)
 static int on_audit_event(const char *event, py_object *arguments, void *unused)
 {
     (void)unused;
+    vt_python_notice_event(event);
     bool uncaught = strcmp(event, "sys.excepthook") == 0;
     /* Frequent while an engine starts, and rare once it serves. */
     bool loading = strcmp(event, "import") == 0 || strcmp(event, "open") == 0 ||

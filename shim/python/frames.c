@@ -1,14 +1,17 @@
 #include "shim/python/frames.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "common/map.h"
+#include "common/vocabulary.h"
 #include "shim/python/interpreter.h"
 #include "shim/writer/journal.h"
 
 #define FIRST_INTERNAL_OWNER 3
 #define POINTER_TAG_BITS 3
+#define KNOWN_BITS 12
 #define NO_HASH UINT64_MAX
 #define OTHER_MULTIPLIER UINT64_C(0xd6e8feb86659fd93) /* any odd one but vt_hash's */
 
@@ -95,16 +98,21 @@ static inline uint64_t string_print(const struct vt_python_layout *layout, const
     return (uintptr_t)string + 3 * word_at(string, end - 8) + 5 * word_at(string, end - 16);
 }
 
+static inline uint64_t instruction_of(const struct vt_python *python, const void *frame)
+{
+    ptrdiff_t offset = python->layout->frame_instruction;
+    return python->minor <= 10 ? (uint64_t)int_at(frame, offset) : word_at(frame, offset);
+}
+
 /* The products do not wait for each other, nor for an earlier frame's. */
 static inline uint64_t frame_print(const struct vt_python *python, const void *frame)
 {
     const struct vt_python_layout *layout = python->layout;
     const void *code = code_of(layout, frame);
-    uint64_t instruction = python->minor <= 10 ? (uint64_t)int_at(frame, layout->frame_instruction)
-                                               : word_at(frame, layout->frame_instruction);
+
     return vt_hash((uintptr_t)code, string_print(layout, pointer_at(code, layout->code_file))) +
            string_print(layout, pointer_at(code, layout->code_name)) * OTHER_MULTIPLIER +
-           instruction + ((uint64_t)int_at(code, layout->code_first_line) << 44);
+           instruction_of(python, frame) + ((uint64_t)int_at(code, layout->code_first_line) << 44);
 }
 
 uint64_t vt_python_frame_hash(uint64_t hash, const void *frame)
@@ -112,14 +120,55 @@ uint64_t vt_python_frame_hash(uint64_t hash, const void *frame)
     return vt_hash(hash, frame_print(vt_python(), frame));
 }
 
-/* This loop is most of what a tensor costs, so it makes no calls. */
+static uint64_t hash_contents(const struct vt_python *python, const void *frame)
+{
+    uint64_t hash = 0;
+    for (; frame; frame = caller_of(python->layout, frame))
+        hash = vt_hash(hash, frame_print(python, frame));
+    return hash;
+}
+
+/* Reading each frame's code object and names would be most of what a tensor costs. While the
+ * interpreter makes no new code, addresses alone identify a stack, and lead to the hash of its
+ * contents. `check` is the two hashes combined, so that a torn entry matches nothing. */
+static struct {
+    _Atomic uint64_t check, contents;
+} known[1 << KNOWN_BITS];
+static _Atomic uint64_t code_epoch; /* 0 while new code would go unnoticed */
+
+void vt_python_notice_event(const char *event)
+{
+    static const char *const makers[] = {"compile",       "exec",         "marshal.load",
+                                         "marshal.loads", "code.__new__", "function.__new__"};
+    for (size_t i = 0; i < VT_COUNT(makers); i++)
+        if (*event == *makers[i] && strcmp(event, makers[i]) == 0)
+            code_epoch++;
+    if (*event == 'c' && strcmp(event, "cpython._PySys_ClearAuditHooks") == 0) {
+        code_epoch = 0;
+        memset(known, 0, sizeof known);
+    }
+}
+
 uint64_t vt_python_stack_hash(void)
 {
     const struct vt_python *python = vt_python();
-    uint64_t hash = 0;
-    for (const void *frame = top_frame(python); frame; frame = caller_of(python->layout, frame))
-        hash = vt_hash(hash, frame_print(python, frame));
-    return hash;
+    const void *top = top_frame(python);
+    uint64_t epoch = atomic_load_explicit(&code_epoch, memory_order_acquire);
+    if (!top || !epoch)
+        return hash_contents(python, top);
+    uint64_t addresses = vt_hash(0, epoch);
+    const struct vt_python_layout *layout = python->layout;
+    for (const void *frame = top; frame; frame = caller_of(layout, frame))
+        addresses = vt_hash(addresses, word_at(frame, layout->frame_code) * OTHER_MULTIPLIER +
+                                           instruction_of(python, frame));
+    size_t slot = addresses * OTHER_MULTIPLIER >> (64 - KNOWN_BITS);
+    uint64_t contents = atomic_load_explicit(&known[slot].contents, memory_order_relaxed);
+    if ((atomic_load_explicit(&known[slot].check, memory_order_relaxed) ^ contents) == addresses)
+        return contents;
+    contents = hash_contents(python, top);
+    atomic_store_explicit(&known[slot].contents, contents, memory_order_relaxed);
+    atomic_store_explicit(&known[slot].check, addresses ^ contents, memory_order_relaxed);
+    return contents;
 }
 
 static char *put_utf8(char *out, uint32_t character)

@@ -16,6 +16,8 @@ const void *vt_python_caller(const void *frame);
 uint64_t vt_python_frame_hash(uint64_t hash, const void *frame);
 /* Of the whole stack; 0 if there is none. */
 uint64_t vt_python_stack_hash(void);
+/* Takes every audit event. Without them the stack's hash is the same, but slower. */
+void vt_python_notice_event(const char *event);
 
 /* False for a frame that Python's own tracebacks leave out. */
 bool vt_python_frame_describe(const void *frame, struct vt_frame_text *text);

@@ -26,6 +26,7 @@
 #define AT_RUNTIME(base, since, parameters)
 #define AT_DRIVER(base, since, parameters) SAME_PARAMETERS(PFN_##base##_v##since, parameters)
 #define AT_LOOKUP AT_DRIVER
+#define AT_KERNEL AT_DRIVER
 #define X(name, base, since, layer, parameters, ...) \
     SAME_PARAMETERS(__typeof__(name) *, parameters) AT_##layer(base, since, parameters)
 VT_HOOKS(X)
