@@ -46,7 +46,9 @@ static const char *read_members(struct case_file *file, const struct attempt *at
         if (problem)
             *LIST_ADD(report->warnings) = printable(arena_format("%s: %s", trace->path, problem));
     }
-    return file->members.count ? NULL : report->warnings.items[0];
+    if (file->members.count)
+        return NULL;
+    return report->warnings.count ? report->warnings.items[0] : "the attempt has no traces";
 }
 
 static void close_members(struct case_file *file)

@@ -10,6 +10,7 @@
  * survives, and one step in the middle a brief peak. At the end it prints the simulator's total. */
 #include <cuda_runtime_api.h>
 #include <dlfcn.h>
+#include <inttypes.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,7 +91,7 @@ int main(int argc, char **argv)
     struct simgpu_usage usage;
     if (simgpu_usage(0, &usage) != 0)
         return 99;
-    printf("%llu\n", (unsigned long long)(usage.allocated_bytes + usage.context_bytes +
-                                          usage.module_bytes + usage.graph_bytes));
+    printf("%" PRIu64 "\n",
+           usage.allocated_bytes + usage.context_bytes + usage.module_bytes + usage.graph_bytes);
     return 1;
 }
