@@ -9,7 +9,7 @@
 #include "shim/guard.h"
 #include "shim/room.h"
 #include "shim/symbols.h"
-#include "shim/writer/trace_file.h"
+#include "shim/writer/run.h"
 
 static int (*next_kill)(pid_t, int);
 
@@ -26,7 +26,7 @@ static bool runs_our_program(pid_t pid)
 __attribute__((noinline)) static void mark(pid_t pid)
 {
     if (runs_our_program(pid))
-        vt_trace_file_mark_dismissed(pid);
+        vt_run_mark_dismissed(pid);
 }
 
 VT_EXPORT int kill(pid_t pid, int signal)

@@ -17,6 +17,7 @@
 #include "shim/symbols.h"
 #include "shim/writer/journal.h"
 #include "shim/writer/notice.h"
+#include "shim/writer/run.h"
 #include "shim/writer/trace_file.h"
 
 static void (*next_exit)(int);
@@ -87,7 +88,7 @@ __attribute__((constructor)) static void on_load(int argc, char **argv)
     vt_process_share();
     vt_model_notice_arguments(&guard, argv);
     if (vt_process.run_is_inherited)
-        vt_trace_file_mark_exec();
+        vt_run_mark_exec();
     pthread_atfork(before_fork, in_parent, in_child);
     on_exit(at_exit, NULL);
     vt_leave(&guard);

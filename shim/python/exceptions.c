@@ -18,7 +18,7 @@
 #include "shim/room.h"
 #include "shim/stack/sites.h"
 #include "shim/writer/journal.h"
-#include "shim/writer/trace_file.h"
+#include "shim/writer/run.h"
 
 #define MAX_CHAIN 16
 #define FORMATTER_DEPTH 12
@@ -125,7 +125,7 @@ static bool is_worth_recording(const struct vt_guard *guard, bool significant)
     struct vt_locked locked = vt_lock(guard);
     bool open = vt_journal_is_open(locked);
     vt_unlock(locked);
-    return open || (significant && vt_trace_file_run_exists());
+    return open || (significant && vt_run_has_trace());
 }
 
 static void record(const struct vt_guard *guard, py_object *exception, bool uncaught)

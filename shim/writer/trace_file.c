@@ -3,35 +3,29 @@
  * An overlay is the exception; see keep_lock. */
 #include "shim/writer/trace_file.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 #include <zstd.h>
 
 #include "common/codec.h"
 #include "common/retention.h"
 #include "shim/process.h"
-#include "shim/small_file.h"
+#include "shim/writer/header.h"
 #include "shim/writer/say.h"
 
 #define FOLDER_TRIES 3
 #define PATH_BYTES (PATH_MAX + VT_FILE_NAME_BYTES)
 #define HIGH_DESCRIPTOR 512 /* out of the way of those that the program is about to get */
 #define RETRY_US 1000000
-/* A larger tail compresses a little better, but is most of a short trace and crowds the cache. */
-#define TAIL_BYTES (64 << 10)
 /* A steady engine's records repeat, and a thorough search of those is quick and pays. Searching
  * any others is slow, and finds little. */
 #define THOROUGH_LEVEL 5
@@ -59,52 +53,6 @@ static struct {
     char path[PATH_BYTES];
 } file;
 
-static uint64_t start_ticks(const char *stat_file)
-{
-    char text[1024];
-    vt_read_small_file(stat_file, text, sizeof text);
-    const char *field = strrchr(text, ')'); /* the name before it may hold anything */
-    for (int i = 2; field && i < 22; i++)
-        field = strchr(field + 1, ' ');
-    return field ? strtoull(field, NULL, 10) : 0;
-}
-
-static uint64_t start_ticks_of(uint32_t pid)
-{
-    char stat_file[32];
-    snprintf(stat_file, sizeof stat_file, "/proc/%u/stat", pid);
-    return start_ticks(stat_file);
-}
-
-static struct vt_header new_header(void)
-{
-    uint64_t max_bytes = vt_process.max_bytes ? vt_process.max_bytes : VT_DEFAULT_MAX_MB * VT_MIB;
-    struct vt_header header = {
-        .version = VT_FORMAT_VERSION,
-        .slots = max_bytes < 16 * VT_MIB ? 4 : 8,
-        .pid = (uint32_t)getpid(),
-        .parent_pid = vt_process.parent_pid,
-        .idle_s = (uint32_t)(vt_process_time(true) / 1000000),
-        .start_us = vt_process.start_unix_us,
-        .start_ticks = start_ticks("/proc/self/stat"),
-    };
-    memcpy(header.magic, VT_MAGIC, sizeof header.magic);
-    gethostname(header.host, sizeof header.host - 1);
-    header.tail_bytes = max_bytes / 64 < TAIL_BYTES ? (uint32_t)(max_bytes / 64) : TAIL_BYTES;
-    header.slot_bytes = (max_bytes - VT_HEADER_BYTES - header.tail_bytes) / header.slots;
-    return header;
-}
-
-/* Writing past the limit would kill the process with SIGXFSZ. */
-static bool within_size_limit(uint64_t bytes)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur)
-        return true;
-    errno = EFBIG;
-    return false;
-}
-
 /* An overlay, such as a container's root, maps the file beneath it, and the lock would go with the
  * descriptor. So one stays open. Nothing goes through it, and the program may close it. */
 static void keep_lock(int fd)
@@ -130,7 +78,7 @@ static bool map_new_file(int fd, const struct vt_header *header)
     struct stat status;
     flock(fd, LOCK_EX | LOCK_NB);
     /* Reserve the blocks: on a full disk a store into a hole raises SIGBUS. */
-    if (!within_size_limit(bytes) || pwrite(fd, header, sizeof *header, 0) < 0 ||
+    if (!vt_within_size_limit(bytes) || pwrite(fd, header, sizeof *header, 0) < 0 ||
         (errno = posix_fallocate(fd, 0, (off_t)bytes)) || fstat(fd, &status) != 0)
         return false;
     void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -194,8 +142,8 @@ static int create_in(int place, struct vt_header *header)
 /* Returns errno's value for the first place, or 0. */
 static int create(void)
 {
-    struct vt_header header = new_header();
-    header.parent_ticks = start_ticks_of(header.parent_pid);
+    struct vt_header header = vt_header_new();
+    header.parent_ticks = vt_start_ticks_of(header.parent_pid);
     header.flags = file.flags;
     int first_error = create_in(0, &header);
     for (int place = 1; place < VT_PLACES && !file.header; place++)
@@ -265,7 +213,7 @@ static bool write_frame(size_t bytes)
         VT_HEADER_BYTES + header->tail_bytes + slot * header->slot_bytes + file.slot_used;
     if (file.slot_used + bytes > header->slot_bytes)
         return give_up("VRAMTRACE_MAX_MB is too small for what the program holds");
-    int fd = within_size_limit(offset + bytes)
+    int fd = vt_within_size_limit(offset + bytes)
                  ? open(file.path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
                  : -1;
     if (fd < 0)
@@ -331,8 +279,8 @@ static bool has_room_again(void)
     const struct vt_header *header = file.header;
     struct statfs disk;
     return statfs(file.path, &disk) == 0 &&
-           within_size_limit(VT_HEADER_BYTES + header->tail_bytes +
-                             header->slots * header->slot_bytes) &&
+           vt_within_size_limit(VT_HEADER_BYTES + header->tail_bytes +
+                                header->slots * header->slot_bytes) &&
            (!disk.f_blocks ||
             (uint64_t)disk.f_bavail * (uint64_t)disk.f_bsize >= 2 * header->slot_bytes);
 }
@@ -405,22 +353,6 @@ const char *vt_trace_file_folder(void)
     return file.header ? file.folder : NULL;
 }
 
-static bool run_folder(int place, char folder[PATH_MAX])
-{
-    return vt_place_is_usable(&vt_process.places, place) &&
-           snprintf(folder, PATH_MAX, "%s/%s", vt_process.places.dir[place], vt_process.run) <
-               PATH_MAX;
-}
-
-bool vt_trace_file_run_exists(void)
-{
-    char folder[PATH_MAX];
-    for (int place = 0; place < VT_PLACES; place++)
-        if (run_folder(place, folder) && vt_folder_has_trace(folder))
-            return true;
-    return false;
-}
-
 void vt_trace_file_mark_exit(int status)
 {
     if (!file.header || file.pid != getpid())
@@ -428,87 +360,6 @@ void vt_trace_file_mark_exit(int status)
     file.header->last_us = vt_process_time(true);
     file.header->exit_status = status & 0xff;
     __atomic_store_n(&file.header->end, VT_END_EXIT, __ATOMIC_RELEASE);
-}
-
-typedef bool amendment(int fd, struct vt_header *found, const struct vt_header *process);
-
-static void amend_file(int folder, const char *name, const struct vt_header *process,
-                       amendment *amend)
-{
-    int fd = openat(folder, name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (fd < 0)
-        return;
-    struct vt_header found;
-    if (pread(fd, &found, sizeof found, 0) == sizeof found &&
-        memcmp(found.magic, VT_MAGIC, sizeof found.magic) == 0 &&
-        found.start_ticks == process->start_ticks && found.end == VT_END_NONE &&
-        found.name_mark == vt_name_mark(vt_process.run, name) && within_size_limit(sizeof found))
-        amend(fd, &found, process);
-    close(fd);
-}
-
-/* Pruning leaves holes among the numbered names, so the folder is listed; and not with opendir,
- * which allocates, because a signal handler may have brought us here. */
-static void amend_in(const char *path, const struct vt_header *process, amendment *amend)
-{
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0)
-        return;
-    char prefix[VT_FILE_NAME_BYTES];
-    vt_file_name(prefix, process->host, process->pid, 0, ".");
-    _Alignas(struct dirent64) char entries[2048];
-    for (long bytes; (bytes = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
-        for (const char *next = entries; next < entries + bytes;) {
-            const struct dirent64 *entry = (const struct dirent64 *)next;
-            if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0 &&
-                vt_is_trace_name(entry->d_name))
-                amend_file(folder, entry->d_name, process, amend);
-            next += entry->d_reclen;
-        }
-    }
-    close(folder);
-}
-
-/* Changes the header of a trace that has not ended and that this process has not mapped. */
-static void amend_trace_of(const struct vt_header *process, amendment *amend)
-{
-    char folder[PATH_MAX];
-    for (int place = 0; place < VT_PLACES; place++)
-        if (run_folder(place, folder))
-            amend_in(folder, process, amend);
-}
-
-static bool write_exec(int fd, struct vt_header *found, const struct vt_header *process)
-{
-    found->end = VT_END_EXEC;
-    found->last_us = process->start_us - found->start_us;
-    return pwrite(fd, found, sizeof *found, 0) >= 0;
-}
-
-void vt_trace_file_mark_exec(void)
-{
-    struct vt_header self = new_header();
-    if (!file.header)
-        amend_trace_of(&self, write_exec);
-}
-
-/* Only the one field: the trace's own process is still writing the others. */
-static bool write_dismissal(int fd, struct vt_header *found, const struct vt_header *process)
-{
-    (void)process;
-    uint64_t now_us = vt_process.start_unix_us + vt_process_time(true);
-    found->dismissed = 1 + (uint32_t)((now_us > found->start_us ? now_us - found->start_us : 0) /
-                                      VT_DISMISSAL_TICK_US);
-    return pwrite(fd, &found->dismissed, sizeof found->dismissed,
-                  offsetof(struct vt_header, dismissed)) >= 0;
-}
-
-void vt_trace_file_mark_dismissed(pid_t pid)
-{
-    struct vt_header other = new_header();
-    other.pid = (uint32_t)pid;
-    other.start_ticks = start_ticks_of(other.pid);
-    amend_trace_of(&other, write_dismissal);
 }
 
 void vt_trace_file_after_fork(void)

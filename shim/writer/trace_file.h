@@ -6,7 +6,6 @@
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
 
 #include "common/event.h"
 #include "shim/guard.h"
@@ -29,15 +28,8 @@ uint64_t vt_trace_file_slot_bytes(void);
 /* The run's folder, or NULL if there is no trace. */
 const char *vt_trace_file_folder(void);
 
-/* Whether any process of this run has a trace. */
-bool vt_trace_file_run_exists(void);
-
 /* Takes no lock, and is safe in a signal handler or after vfork. */
 void vt_trace_file_mark_exit(int status);
-/* If this process was traced before it called exec, closes that trace. */
-void vt_trace_file_mark_exec(void);
-/* If that process has a trace in this run, notes in it that it was told to end. Takes no lock. */
-void vt_trace_file_mark_dismissed(pid_t pid);
 void vt_trace_file_after_fork(void);
 
 #endif
