@@ -97,8 +97,8 @@ static void the_quoted_report_is_the_real_one(void **state)
 {
     (void)state;
     sh_ok("awk '/^```/ { quoting = !open && $0 == \"```\"; open = !open; next } quoting && NF' "
-          "$ROOT/docs/reading-a-report.md >quoted; [ $(wc -l <quoted) -gt 30 ]");
-    assert_string_equal(sh("grep -vxFf " WARM_UP ".txt quoted").out, "");
+          "$ROOT/docs/reading-a-report.md $ROOT/README.md >quoted; [ $(wc -l <quoted) -gt 40 ]");
+    assert_string_equal(sh("grep -vxFf " WARM_UP ".txt quoted").out, "  ...\n");
 }
 
 int main(void)
