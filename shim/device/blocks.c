@@ -141,11 +141,18 @@ void vt_blocks_cancel_release(struct vt_locked locked, struct vt_key key)
         holder->leaving -= holder->leaving > 0;
 }
 
+/* While another thread drops a key's last reference, the driver may have given the value away. */
+static struct holder *staying_holder(struct vt_key key)
+{
+    struct holder *holder = vt_map_find(&spaces[key.space], key.value);
+    return holder && holder->references > holder->leaving ? holder : NULL;
+}
+
 bool vt_blocks_retain(struct vt_locked locked, struct vt_key key)
 {
     (void)locked;
-    struct holder *holder = vt_map_find(&spaces[key.space], key.value);
-    return holder && holder->references > holder->leaving && ++holder->references;
+    struct holder *holder = staying_holder(key);
+    return holder && ++holder->references;
 }
 
 void vt_blocks_release(struct vt_locked locked, struct vt_key key, uint64_t serial)
@@ -193,8 +200,8 @@ void vt_blocks_end_context(struct vt_locked locked, uint64_t context, uint64_t s
 void vt_blocks_map(struct vt_locked locked, uint64_t address, uint64_t size, uint64_t handle)
 {
     struct vt_key key = {VT_BLOCK_PHYSICAL, handle};
-    const struct vt_block *block = vt_blocks_find(locked, key);
-    if (!block || !address)
+    const struct vt_block *block = staying_holder(key) ? vt_blocks_find(locked, key) : NULL;
+    if (!block || !address) /* such as a multicast object, which has no memory of its own */
         return;
     uint64_t id = block->id;
     if (block->kind == VT_BLOCK_IMPORTED) /* an import does not say how large it is */
