@@ -29,8 +29,10 @@ void vt_before_context(struct vt_call *call, int device)
 void vt_after_context(struct vt_call *call, uint64_t context)
 {
     vt_after_measured(call, VT_BLOCK_CONTEXT, context);
-    if (call->result == CU_OK)
-        vt_sampler_take(&call->guard, call->measurement.device, 0);
+    if (call->result != CU_OK)
+        return;
+    vt_kernels_notice_context(context);
+    vt_sampler_take(&call->guard, call->measurement.device, 0);
 }
 
 void vt_after_context_end(struct vt_call *call, uint64_t context)

@@ -65,6 +65,8 @@ void vt_before_kernel(struct vt_call *call, cu_object kernel);
 void vt_before_named_kernel(struct vt_call *call, cu_object module, const char *name);
 void vt_after_kernel(struct vt_call *call);
 void vt_after_unload(struct vt_call *call, cu_object module);
+/* While there is only one, a launch need not ask the driver which is current. */
+void vt_kernels_notice_context(uint64_t context);
 /* For when handles may come to mean other kernels. */
 void vt_forget_kernels(void);
 

@@ -5,18 +5,22 @@
  * A failure is recorded whenever it comes. */
 #include <stdatomic.h>
 
+#include "common/map.h"
 #include "common/vocabulary.h"
 #include "shim/device/driver.h"
 #include "shim/hooks/handlers.h"
+#include "shim/recent.h"
 #include "shim/room.h"
 
 #define SLOT_BITS 14
 #define MAX_PROBES 16
-#define MIX UINT64_C(0x9e3779b97f4a7c15)
 
 /* Hashes of the uses that have succeeded. One that finds no slot is never measured. */
 static _Atomic uint64_t used[1 << SLOT_BITS];
 static atomic_bool any_used;
+static struct vt_recent recent_uses; /* some of those */
+static _Atomic uint64_t first_context;
+static atomic_bool several_contexts;
 
 /* The slot that has `use`, or else an empty one; or NULL. */
 static _Atomic uint64_t *slot_for(uint64_t use)
@@ -30,17 +34,31 @@ static _Atomic uint64_t *slot_for(uint64_t use)
     return NULL;
 }
 
+void vt_kernels_notice_context(uint64_t context)
+{
+    uint64_t first = 0;
+    if (!atomic_compare_exchange_strong(&first_context, &first, context) && first != context)
+        several_contexts = true;
+}
+
 /* A library's kernel has one handle for all contexts, and is loaded into each. */
 static uint64_t use_of(const struct vt_hook *hook, uint64_t subject)
 {
-    uint64_t use = (subject * MIX ^ (uintptr_t)vt_driver_context()) * MIX;
-    return (use ^ (uintptr_t)hook) * MIX | 1;
+    uint64_t context = first_context;
+    if (!context || several_contexts)
+        context = (uintptr_t)vt_driver_context();
+    return vt_hash(vt_hash(vt_hash(0, subject), context), (uintptr_t)hook) | 1;
 }
 
 static bool is_routine(uint64_t use)
 {
+    if (vt_recent_find(&recent_uses, use))
+        return true;
     _Atomic uint64_t *slot = slot_for(use);
-    return !slot || atomic_load_explicit(slot, memory_order_relaxed);
+    bool routine = !slot || atomic_load_explicit(slot, memory_order_relaxed);
+    if (routine)
+        vt_recent_add(&recent_uses, use, true);
+    return routine;
 }
 
 /* After one use the driver's queries are loaded, and asking for the context has no side effect. */
@@ -73,10 +91,7 @@ void vt_before_kernel(struct vt_call *call, cu_object kernel)
 
 void vt_before_named_kernel(struct vt_call *call, cu_object module, const char *name)
 {
-    uint64_t subject = (uintptr_t)module;
-    while (name && *name)
-        subject = (subject ^ (unsigned char)*name++) * MIX;
-    before_use(call, subject);
+    before_use(call, vt_hash_text(vt_hash(0, (uintptr_t)module), name ? name : ""));
 }
 
 void vt_after_kernel(struct vt_call *call)
@@ -100,6 +115,7 @@ void vt_forget_kernels(void)
         return;
     for (size_t i = 0; i < VT_COUNT(used); i++)
         atomic_store_explicit(&used[i], 0, memory_order_relaxed);
+    vt_recent_clear(&recent_uses);
 }
 
 /* Its kernels' code goes with it, and was charged to the context. */

@@ -11,7 +11,6 @@
 
 #define FIRST_INTERNAL_OWNER 3
 #define POINTER_TAG_BITS 3
-#define KNOWN_BITS 12
 #define NO_HASH UINT64_MAX
 #define OTHER_MULTIPLIER UINT64_C(0xd6e8feb86659fd93) /* any odd one but vt_hash's */
 
@@ -120,55 +119,43 @@ uint64_t vt_python_frame_hash(uint64_t hash, const void *frame)
     return vt_hash(hash, frame_print(vt_python(), frame));
 }
 
-static uint64_t hash_contents(const struct vt_python *python, const void *frame)
+uint64_t vt_python_stack_hash(void)
 {
+    const struct vt_python *python = vt_python();
     uint64_t hash = 0;
-    for (; frame; frame = caller_of(python->layout, frame))
+    for (const void *frame = top_frame(python); frame; frame = caller_of(python->layout, frame))
         hash = vt_hash(hash, frame_print(python, frame));
     return hash;
 }
 
-/* Reading each frame's code object and names would be most of what a tensor costs. While the
- * interpreter makes no new code, addresses alone identify a stack, and lead to the hash of its
- * contents. `check` is the two hashes combined, so that a torn entry matches nothing. */
-static struct {
-    _Atomic uint64_t check, contents;
-} known[1 << KNOWN_BITS];
-static _Atomic uint64_t code_epoch; /* 0 while new code would go unnoticed */
+/* Changes before new code can run, perhaps at an old address. 0 while that would go unnoticed. */
+static _Atomic uint64_t code_epoch;
 
 void vt_python_notice_event(const char *event)
 {
     static const char *const makers[] = {"compile",       "exec",         "marshal.load",
                                          "marshal.loads", "code.__new__", "function.__new__"};
+    static _Atomic uint64_t epochs;
     for (size_t i = 0; i < VT_COUNT(makers); i++)
         if (*event == *makers[i] && strcmp(event, makers[i]) == 0)
-            code_epoch++;
-    if (*event == 'c' && strcmp(event, "cpython._PySys_ClearAuditHooks") == 0) {
+            code_epoch = ++epochs;
+    if (*event == 'c' && strcmp(event, "cpython._PySys_ClearAuditHooks") == 0)
         code_epoch = 0;
-        memset(known, 0, sizeof known);
-    }
 }
 
-uint64_t vt_python_stack_hash(void)
+uint64_t vt_python_address_hash(void)
 {
     const struct vt_python *python = vt_python();
     const void *top = top_frame(python);
     uint64_t epoch = atomic_load_explicit(&code_epoch, memory_order_acquire);
     if (!top || !epoch)
-        return hash_contents(python, top);
-    uint64_t addresses = vt_hash(0, epoch);
+        return 0;
+    uint64_t hash = vt_hash(0, epoch);
     const struct vt_python_layout *layout = python->layout;
     for (const void *frame = top; frame; frame = caller_of(layout, frame))
-        addresses = vt_hash(addresses, word_at(frame, layout->frame_code) * OTHER_MULTIPLIER +
-                                           instruction_of(python, frame));
-    size_t slot = addresses * OTHER_MULTIPLIER >> (64 - KNOWN_BITS);
-    uint64_t contents = atomic_load_explicit(&known[slot].contents, memory_order_relaxed);
-    if ((atomic_load_explicit(&known[slot].check, memory_order_relaxed) ^ contents) == addresses)
-        return contents;
-    contents = hash_contents(python, top);
-    atomic_store_explicit(&known[slot].contents, contents, memory_order_relaxed);
-    atomic_store_explicit(&known[slot].check, addresses ^ contents, memory_order_relaxed);
-    return contents;
+        hash = vt_hash(hash, word_at(frame, layout->frame_code) * OTHER_MULTIPLIER +
+                                 instruction_of(python, frame));
+    return hash;
 }
 
 static char *put_utf8(char *out, uint32_t character)

@@ -16,7 +16,10 @@ const void *vt_python_caller(const void *frame);
 uint64_t vt_python_frame_hash(uint64_t hash, const void *frame);
 /* Of the whole stack; 0 if there is none. */
 uint64_t vt_python_stack_hash(void);
-/* Takes every audit event. Without them the stack's hash is the same, but slower. */
+/* Quicker, since it reads no code object, but every stack's changes whenever the interpreter makes
+ * new code. 0 if there is no stack, or if audit events do not come. */
+uint64_t vt_python_address_hash(void);
+/* Takes every audit event. */
 void vt_python_notice_event(const char *event);
 
 /* False for a frame that Python's own tracebacks leave out. */

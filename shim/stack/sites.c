@@ -8,6 +8,7 @@
 #include "shim/modules.h"
 #include "shim/process.h"
 #include "shim/python/frames.h"
+#include "shim/recent.h"
 #include "shim/stack/intern.h"
 #include "shim/stack/marks.h"
 #include "shim/stack/native_frame.h"
@@ -21,7 +22,7 @@
 #define SKIPPED UINT32_MAX /* in place of a frame id: one that stacks leave out */
 
 /* Hash seeds that keep the kinds of key apart. */
-enum { KEY_ADDRESS = 1, KEY_PYTHON_FRAME, KEY_EXACT, KEY_REMEMBERED, KEY_TRAIL };
+enum { KEY_ADDRESS = 1, KEY_PYTHON_FRAME, KEY_EXACT, KEY_REMEMBERED, KEY_RECENT, KEY_TRAIL };
 
 struct shortcut {
     uint64_t key;
@@ -30,6 +31,7 @@ struct shortcut {
 };
 
 static struct vt_map shortcuts = {.entry_bytes = sizeof(struct shortcut)};
+static struct vt_recent recent_sites;
 
 static void remember(struct vt_locked locked, struct shortcut added)
 {
@@ -233,7 +235,8 @@ uint32_t vt_site_of_failure(const struct vt_guard *guard)
     return exact_site(guard, VT_FOR_FAILURE, vt_python_stack_hash());
 }
 
-uint32_t vt_site_remembered(const struct vt_guard *guard, const void *depth)
+__attribute__((noinline)) static uint32_t site_by_contents(const struct vt_guard *guard,
+                                                           const void *depth)
 {
     uint64_t python_hash = vt_python_stack_hash();
     if (!python_hash)
@@ -242,6 +245,18 @@ uint32_t vt_site_remembered(const struct vt_guard *guard, const void *depth)
     uint32_t site = find_site(guard, key);
     if (!site)
         remember_site(guard, key, site = exact_site(guard, VT_FOR_ALLOCATION, python_hash));
+    return site;
+}
+
+uint32_t vt_site_remembered(const struct vt_guard *guard, const void *depth)
+{
+    uint64_t addresses = vt_python_address_hash();
+    if (!addresses)
+        return site_by_contents(guard, depth);
+    uint64_t key = vt_hash(hash_context(KEY_RECENT, addresses), (uintptr_t)depth);
+    uint32_t site = vt_recent_find(&recent_sites, key);
+    if (!site)
+        vt_recent_add(&recent_sites, key, site = site_by_contents(guard, depth));
     return site;
 }
 
@@ -266,6 +281,7 @@ uint32_t vt_site_string(struct vt_locked locked, const char *text)
 void vt_sites_after_fork(void)
 {
     shortcuts = VT_MAP_OF(struct shortcut);
+    vt_recent_clear(&recent_sites);
     vt_intern_after_fork();
     vt_trails_after_fork();
 }
