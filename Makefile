@@ -8,6 +8,8 @@ CFLAGS ?= -O2 -g
 WERROR ?= -Werror
 # Rows of tables leave out the members that they do not need.
 BASE_CFLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wno-missing-field-initializers $(WERROR)
+# Events are written field by field and read at once, and a wide load waits for narrow stores.
+BASE_CFLAGS += -fno-tree-slp-vectorize
 INCLUDES := -I. -Iinclude
 COMPILE = $(CC) $(BASE_CFLAGS) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 

@@ -3,30 +3,15 @@
 #include <stdbool.h>
 #include <string.h>
 
-static uint8_t *put(uint8_t *out, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *out++ = (uint8_t)(value | 0x80);
-    *out++ = (uint8_t)value;
-    return out;
-}
-
-static uint8_t *put_delta(uint8_t *out, uint64_t *previous, uint64_t value)
-{
-    uint64_t difference = value - *previous;
-    *previous = value;
-    return put(out, (difference << 1) ^ (0 - (difference >> 63)));
-}
-
 static uint8_t *put_sized(uint8_t *out, const struct vt_event *event)
 {
     size_t count = VT_MAX_FIELDS;
     while (count && !event->field[count - 1])
         count--;
     /* The fields alone always have a length of one byte. */
-    uint8_t *fields = out + 1, *end = put(fields, count);
+    uint8_t *fields = out + 1, *end = vt_put(fields, count);
     for (size_t i = 0; i < count; i++)
-        end = put(end, event->field[i]);
+        end = vt_put(end, event->field[i]);
     size_t field_bytes = (size_t)(end - fields);
     *out = (uint8_t)field_bytes;
     if (!event->text)
@@ -34,7 +19,7 @@ static uint8_t *put_sized(uint8_t *out, const struct vt_event *event)
 
     size_t text_bytes = strnlen(event->text, VT_MAX_TEXT);
     uint8_t length[10];
-    size_t length_bytes = (size_t)(put(length, field_bytes + text_bytes) - length);
+    size_t length_bytes = (size_t)(vt_put(length, field_bytes + text_bytes) - length);
     memmove(out + length_bytes, fields, field_bytes);
     memcpy(out, length, length_bytes);
     return mempcpy(out + length_bytes + field_bytes, event->text, text_bytes);
@@ -46,16 +31,16 @@ size_t vt_encode(struct vt_deltas *deltas, const struct vt_event *event, uint8_t
     *end++ = (uint8_t)event->kind;
     switch (event->kind) {
     case VT_TENSOR:
-        end = put(end, event->tensor.device);
-        end = put(end, event->tensor.site);
-        end = put_delta(end, &deltas->address, event->tensor.address);
-        end = put(end, event->tensor.size);
+        end = vt_put(end, event->tensor.device);
+        end = vt_put(end, event->tensor.site);
+        end = vt_put_delta(end, &deltas->address, event->tensor.address);
+        end = vt_put(end, event->tensor.size);
         break;
     case VT_TENSOR_FREE:
-        end = put_delta(end, &deltas->address, event->tensor.address);
+        end = vt_put_delta(end, &deltas->address, event->tensor.address);
         break;
     case VT_TIME:
-        end = put_delta(end, &deltas->time_us, event->time_us);
+        end = vt_put_delta(end, &deltas->time_us, event->time_us);
         break;
     default:
         end = put_sized(end, event);
@@ -63,46 +48,18 @@ size_t vt_encode(struct vt_deltas *deltas, const struct vt_event *event, uint8_t
     return (size_t)(end - out);
 }
 
-__attribute__((always_inline)) static inline bool get(const uint8_t **next, const uint8_t *end,
-                                                      uint64_t *value)
-{
-    uint64_t result = 0;
-#pragma GCC unroll 10 /* each length gets a branch of its own to predict */
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        if (*next == end)
-            return false;
-        uint8_t byte = *(*next)++;
-        result |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80) {
-            *value = result;
-            return true;
-        }
-    }
-    return false;
-}
-
-__attribute__((always_inline)) static inline bool
-get_delta(const uint8_t **next, const uint8_t *end, uint64_t *previous, uint64_t *value)
-{
-    uint64_t zigzag;
-    if (!get(next, end, &zigzag))
-        return false;
-    *value = *previous += (zigzag >> 1) ^ (0 - (zigzag & 1));
-    return true;
-}
-
 static inline bool get_sized(struct vt_decoder *decoder, const uint8_t **record,
                              struct vt_event *event)
 {
     const uint8_t *next = *record;
     uint64_t length, count;
-    if (!get(&next, decoder->end, &length) || length > (uint64_t)(decoder->end - next))
+    if (!vt_get(&next, decoder->end, &length) || length > (uint64_t)(decoder->end - next))
         return false;
     const uint8_t *end = *record = next + length;
-    if (!get(&next, end, &count))
+    if (!vt_get(&next, end, &count))
         return false;
     for (uint64_t i = 0, value; i < count; i++) {
-        if (!get(&next, end, &value))
+        if (!vt_get(&next, end, &value))
             return false;
         if (i < VT_MAX_FIELDS)
             event->field[i] = value;
@@ -128,19 +85,13 @@ enum vt_decoded vt_decode(struct vt_decoder *decoder, struct vt_event *event)
     if (next == end)
         return VT_DECODED_END;
     *event = (struct vt_event){.kind = *next++};
-    struct vt_deltas *deltas = &decoder->deltas;
     bool whole;
     switch (event->kind) {
     case VT_TENSOR:
-        whole = get(&next, end, &event->tensor.device) && get(&next, end, &event->tensor.site) &&
-                get_delta(&next, end, &deltas->address, &event->tensor.address) &&
-                get(&next, end, &event->tensor.size);
-        break;
     case VT_TENSOR_FREE:
-        whole = get_delta(&next, end, &deltas->address, &event->tensor.address);
-        break;
+        return vt_decode_tensor(decoder, event) ? VT_DECODED_EVENT : VT_DECODED_GARBAGE;
     case VT_TIME:
-        whole = get_delta(&next, end, &deltas->time_us, &event->time_us);
+        whole = vt_get_delta(&next, end, &decoder->deltas.time_us, &event->time_us);
         break;
     default:
         whole = event->kind >= VT_FIRST_SIZED && get_sized(decoder, &next, event);

@@ -11,6 +11,7 @@
 #define VT_CODEC_H
 
 #include "common/event.h"
+#include "common/varint.h"
 
 #define VT_MAX_RECORD_BYTES (VT_MAX_TEXT + 16 + 10 * VT_MAX_FIELDS)
 
@@ -34,5 +35,29 @@ size_t vt_encode(struct vt_deltas *deltas, const struct vt_event *event, uint8_t
 void vt_decoder_start(struct vt_decoder *decoder, const uint8_t *records, size_t bytes);
 /* The event's text lasts until the next call. */
 enum vt_decoded vt_decode(struct vt_decoder *decoder, struct vt_event *event);
+
+static inline bool vt_decoder_is_at_tensor(const struct vt_decoder *decoder)
+{
+    return decoder->next != decoder->end &&
+           (*decoder->next == VT_TENSOR || *decoder->next == VT_TENSOR_FREE);
+}
+
+/* For a decoder that is at a tensor or its free. Sets only the members that these have, and returns
+ * false for garbage. */
+__attribute__((always_inline)) static inline bool vt_decode_tensor(struct vt_decoder *decoder,
+                                                                   struct vt_event *event)
+{
+    const uint8_t *next = decoder->next, *end = decoder->end;
+    uint64_t *address = &decoder->deltas.address;
+    struct vt_tensor *tensor = &event->tensor;
+    event->kind = *next++;
+    bool whole = event->kind == VT_TENSOR_FREE
+                     ? vt_get_delta(&next, end, address, &tensor->address)
+                     : vt_get(&next, end, &tensor->device) && vt_get(&next, end, &tensor->site) &&
+                           vt_get_delta(&next, end, address, &tensor->address) &&
+                           vt_get(&next, end, &tensor->size);
+    decoder->next = next;
+    return whole;
+}
 
 #endif

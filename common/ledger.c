@@ -54,13 +54,6 @@ struct vt_tags vt_ledger_tags(const struct vt_ledger *ledger, uint64_t kind, uin
     return tags;
 }
 
-static inline void note_allocation(struct vt_ledger *ledger, uint64_t device, unsigned phase)
-{
-    vt_usage_raise(&ledger->peaks[device][phase], ledger->usage[device]);
-    vt_usage_raise(&ledger->stretch.peaks[device], ledger->usage[device]);
-    ledger->stretch.phases |= 1U << phase;
-}
-
 static void resize_block(struct vt_ledger *ledger, struct vt_block *block, uint64_t size)
 {
     if (block->kind < VT_BLOCK_MANAGED && block->kind != VT_BLOCK_SLICE)
@@ -84,34 +77,16 @@ static bool add_block(struct vt_ledger *ledger, const struct vt_block *added)
     return true;
 }
 
-static bool add_tensor(struct vt_ledger *ledger, const struct vt_tensor *added)
-{
-    struct vt_tensor *tensor =
-        added->device < VT_MAX_DEVICES ? vt_map_insert(&ledger->tensors, added->address) : NULL;
-    if (!tensor)
-        return false;
-    ledger->usage[tensor->device].tensor_bytes -= tensor->size;
-    *tensor = *added;
-    ledger->usage[added->device].tensor_bytes += added->size;
-    return true;
-}
-
 /* Applies the events that change what is held. */
 static bool apply_change(struct vt_ledger *ledger, const struct vt_event *event)
 {
-    struct vt_block *block;
-    struct vt_tensor *tensor;
+    struct vt_block *block, freed;
     struct vt_mapping *mapping;
     switch (event->kind) {
     case VT_TENSOR:
-        return add_tensor(ledger, &event->tensor);
+        return vt_ledger_hold_tensor(ledger, &event->tensor);
     case VT_TENSOR_FREE:
-        tensor = vt_map_find(&ledger->tensors, event->tensor.address);
-        ledger->freed_site = tensor ? tensor->site : 0;
-        if (tensor) {
-            ledger->usage[tensor->device].tensor_bytes -= tensor->size;
-            vt_map_remove(&ledger->tensors, tensor);
-        }
+        vt_ledger_drop_tensor(ledger, event->tensor.address);
         return true;
     case VT_BLOCK:
         return add_block(ledger, &event->block);
@@ -120,18 +95,15 @@ static bool apply_change(struct vt_ledger *ledger, const struct vt_event *event)
             resize_block(ledger, block, event->resize.size);
         return true;
     case VT_FREE:
-        if ((block = vt_map_find(&ledger->blocks, event->id))) {
-            resize_block(ledger, block, 0);
-            vt_map_remove(&ledger->blocks, block);
-        }
+        if (vt_map_take(&ledger->blocks, event->id, &freed, sizeof freed))
+            resize_block(ledger, &freed, 0);
         return true;
     case VT_MAP:
         if ((mapping = vt_map_insert(&ledger->mappings, event->mapping.address)))
             *mapping = event->mapping;
         return mapping != NULL;
     case VT_UNMAP:
-        if ((mapping = vt_map_find(&ledger->mappings, event->mapping.address)))
-            vt_map_remove(&ledger->mappings, mapping);
+        vt_map_remove(&ledger->mappings, event->mapping.address);
         return true;
     case VT_PEAK:
         if (event->peak.device < VT_MAX_DEVICES && event->peak.phase < VT_PHASES)
@@ -157,17 +129,14 @@ bool vt_ledger_restore(struct vt_ledger *ledger, const struct vt_event *event)
 
 bool vt_ledger_apply(struct vt_ledger *ledger, const struct vt_event *event)
 {
+    if (event->kind == VT_TENSOR || event->kind == VT_TENSOR_FREE)
+        return vt_ledger_apply_tensor(ledger, event);
     if (!apply_change(ledger, event))
         return false;
-    if (event->kind == VT_TENSOR) {
-        const struct vt_tensor *tensor = &event->tensor;
-        note_allocation(ledger, tensor->device,
-                        vt_stacks_site(ledger->stacks, tensor->site)->tags.phase);
-        ledger->stretch.failing = false;
-    } else if (event->kind == VT_BLOCK) {
+    if (event->kind == VT_BLOCK) {
         const struct vt_block *block = &event->block;
         struct vt_tags tags = vt_ledger_tags(ledger, block->kind, block->site, block->flags);
-        note_allocation(ledger, block->device, tags.phase);
+        vt_ledger_note_allocation(ledger, block->device, tags.phase);
         /* A caching allocator's pages may be a retry that is about to fail again. */
         if (ledger->stretch.failing)
             ledger->stretch.failing = tags.allocator && vt_ledger_sees_tensors(ledger);
@@ -175,7 +144,6 @@ bool vt_ledger_apply(struct vt_ledger *ledger, const struct vt_event *event)
         ledger->stretch.setbacks += !ledger->stretch.failing;
         ledger->stretch.failing = true;
     }
-    ledger->events +=
-        event->kind <= VT_TENSOR_FREE || (event->kind >= VT_BLOCK && event->kind <= VT_FAILURE);
+    ledger->events += event->kind >= VT_BLOCK && event->kind <= VT_FAILURE;
     return true;
 }

@@ -56,4 +56,54 @@ bool vt_ledger_sees_tensors(const struct vt_ledger *ledger);
 struct vt_tags vt_ledger_tags(const struct vt_ledger *ledger, uint64_t kind, uint64_t site,
                               uint64_t flags);
 
+/* Nearly all events are tensors, so their part of vt_ledger_apply is inline. */
+
+static inline void vt_ledger_note_allocation(struct vt_ledger *ledger, uint64_t device,
+                                             unsigned phase)
+{
+    vt_usage_raise(&ledger->peaks[device][phase], ledger->usage[device]);
+    vt_usage_raise(&ledger->stretch.peaks[device], ledger->usage[device]);
+    ledger->stretch.phases |= 1U << phase;
+}
+
+static inline bool vt_ledger_hold_tensor(struct vt_ledger *ledger, const struct vt_tensor *added)
+{
+    struct vt_tensor *tensor =
+        added->device < VT_MAX_DEVICES ? vt_map_insert(&ledger->tensors, added->address) : NULL;
+    if (!tensor)
+        return false;
+    ledger->usage[tensor->device].tensor_bytes -= tensor->size;
+    /* One by one: a wide copy would stall on the narrow stores that just filled `added`. */
+    tensor->size = added->size;
+    tensor->site = added->site;
+    tensor->device = added->device;
+    ledger->usage[added->device].tensor_bytes += added->size;
+    return true;
+}
+
+static inline void vt_ledger_drop_tensor(struct vt_ledger *ledger, uint64_t address)
+{
+    struct vt_tensor dropped = {0};
+    vt_map_take(&ledger->tensors, address, &dropped, sizeof dropped);
+    ledger->freed_site = dropped.site;
+    ledger->usage[dropped.device].tensor_bytes -= dropped.size;
+}
+
+__attribute__((always_inline)) static inline bool
+vt_ledger_apply_tensor(struct vt_ledger *ledger, const struct vt_event *event)
+{
+    const struct vt_tensor *tensor = &event->tensor;
+    if (event->kind == VT_TENSOR_FREE) {
+        vt_ledger_drop_tensor(ledger, tensor->address);
+    } else {
+        if (!vt_ledger_hold_tensor(ledger, tensor))
+            return false;
+        vt_ledger_note_allocation(ledger, tensor->device,
+                                  vt_stacks_site(ledger->stacks, tensor->site)->tags.phase);
+        ledger->stretch.failing = false;
+    }
+    ledger->events++;
+    return true;
+}
+
 #endif

@@ -40,13 +40,6 @@ const struct vt_node *vt_stacks_node(const struct vt_stacks *stacks, uint64_t id
     return id < stacks->nodes.capacity ? &nodes[id] : &none;
 }
 
-const struct vt_site *vt_stacks_site(const struct vt_stacks *stacks, uint64_t id)
-{
-    static const struct vt_site none;
-    const struct vt_site *sites = stacks->sites.items;
-    return id < stacks->sites.capacity ? &sites[id] : &none;
-}
-
 bool vt_stacks_reach(const struct vt_stacks *stacks, const struct vt_rule *rule)
 {
     for (size_t id = 1; id < stacks->frames.capacity; id++) {

@@ -50,7 +50,13 @@ void vt_stacks_free(struct vt_stacks *stacks);
 const char *vt_stacks_string(const struct vt_stacks *stacks, uint64_t id);
 const struct vt_frame *vt_stacks_frame(const struct vt_stacks *stacks, uint64_t id);
 const struct vt_node *vt_stacks_node(const struct vt_stacks *stacks, uint64_t id);
-const struct vt_site *vt_stacks_site(const struct vt_stacks *stacks, uint64_t id);
+
+static inline const struct vt_site *vt_stacks_site(const struct vt_stacks *stacks, uint64_t id)
+{
+    static const struct vt_site none;
+    const struct vt_site *sites = stacks->sites.items;
+    return id < stacks->sites.capacity ? &sites[id] : &none;
+}
 
 /* Whether any stack has a frame that `rule` matches. */
 bool vt_stacks_reach(const struct vt_stacks *stacks, const struct vt_rule *rule);

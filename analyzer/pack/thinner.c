@@ -106,11 +106,8 @@ static void note_birth(struct vt_map *births, uint64_t key, size_t index)
 /* The index after the birth's, or 0. */
 static size_t take_birth(struct vt_map *births, uint64_t key)
 {
-    struct birth *birth = vt_map_find(births, key);
-    size_t after = birth ? birth->index + 1 : 0;
-    if (birth)
-        vt_map_remove(births, birth);
-    return after;
+    struct birth birth;
+    return vt_map_take(births, key, &birth, sizeof birth) ? birth.index + 1 : 0;
 }
 
 /* Returns how many events that drops. */

@@ -171,6 +171,13 @@ static enum verdict take(struct process *process, const struct vt_event *event)
                                                                                    : NONSENSE;
 }
 
+static void reject(struct process *process)
+{
+    if (errno == ENOMEM) /* the ledger could not grow, and the record is not to blame */
+        out_of_memory();
+    cursor_reject(&process->cursor);
+}
+
 bool process_next_record(struct process *process, struct vt_event *event)
 {
     while (cursor_next(&process->cursor, event)) {
@@ -182,15 +189,31 @@ bool process_next_record(struct process *process, struct vt_event *event)
         }
         if (verdict != NONSENSE)
             return true;
-        if (errno == ENOMEM) /* the ledger could not grow, and the record is not to blame */
-            out_of_memory();
-        cursor_reject(&process->cursor);
+        reject(process);
     }
     return false;
 }
 
+/* A short way for what most of a trace is. False if the next record needs the long one. */
+static inline bool take_tensor(struct process *process, struct vt_event *event)
+{
+    struct vt_decoder *decoder = &process->cursor.decoder;
+    if (process->in_checkpoint || process->cursor.finished || !vt_decoder_is_at_tensor(decoder) ||
+        (process->position + 1) % EVENTS_BETWEEN_CHECKS == 0)
+        return false;
+    event->text = NULL;
+    if (!vt_decode_tensor(decoder, event) || !vt_ledger_apply_tensor(&process->ledger, event)) {
+        reject(process);
+        return false;
+    }
+    process->position++;
+    return true;
+}
+
 bool process_next(struct process *process, struct vt_event *event)
 {
+    if (take_tensor(process, event))
+        return true;
     uint64_t before = process->position;
     while (process_next_record(process, event))
         if (process->position != before)

@@ -1,7 +1,6 @@
 #include "shim/device/blocks.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/map.h"
@@ -61,7 +60,7 @@ static void let_go(struct vt_locked locked, uint64_t id)
         struct lifetime *lifetime = vt_map_find(&lifetimes, id);
         if (lifetime) {
             if (--lifetime->more_holders == 0)
-                vt_map_remove(&lifetimes, lifetime);
+                vt_map_remove(&lifetimes, id);
             return;
         }
         const struct vt_block *block = block_of(locked, id);
@@ -71,20 +70,14 @@ static void let_go(struct vt_locked locked, uint64_t id)
     }
 }
 
-static void remove_holder(struct vt_locked locked, int space, struct holder *holder)
-{
-    struct holder removed = *holder;
-    vt_map_remove(&spaces[space], holder);
-    if (space == MAPPINGS)
-        vt_journal_record(locked, &(struct vt_event){VT_UNMAP, .mapping.address = removed.value});
-    let_go(locked, removed.block);
-}
-
 static void retire(struct vt_locked locked, int space, uint64_t value)
 {
-    struct holder *stale = vt_map_find(&spaces[space], value);
-    if (stale)
-        remove_holder(locked, space, stale);
+    struct holder removed;
+    if (!vt_map_take(&spaces[space], value, &removed, sizeof removed))
+        return;
+    if (space == MAPPINGS)
+        vt_journal_record(locked, &(struct vt_event){VT_UNMAP, .mapping.address = value});
+    let_go(locked, removed.block);
 }
 
 static void add_holder(struct vt_locked locked, int space, struct holder added)
@@ -162,7 +155,7 @@ void vt_blocks_release(struct vt_locked locked, struct vt_key key, uint64_t seri
         return;
     holder->leaving -= holder->leaving > 0;
     if (--holder->references == 0)
-        remove_holder(locked, key.space, holder);
+        retire(locked, key.space, key.value);
 }
 
 struct selection {
@@ -171,24 +164,14 @@ struct selection {
     uint64_t start, end;
 };
 
-/* Removal shifts entries about, so this chooses first and removes afterwards. */
 static void remove_selected(struct vt_locked locked, int space, struct selection selection)
 {
-    uint64_t *values = calloc(spaces[space].count + 1, sizeof *values);
-    if (!values) {
-        vt_journal_out_of_memory(locked);
-        return;
-    }
-    size_t count = 0;
     const struct holder *holder;
     VT_MAP_EACH (&spaces[space], holder)
         if (holder->serial <= selection.serial &&
             (selection.context ? holder->context == selection.context
                                : holder->value >= selection.start && holder->value < selection.end))
-            values[count++] = holder->value;
-    while (count--)
-        retire(locked, space, values[count]);
-    free(values);
+            retire(locked, space, holder->value);
 }
 
 void vt_blocks_end_context(struct vt_locked locked, uint64_t context, uint64_t serial)
@@ -217,7 +200,7 @@ void vt_blocks_unmap(struct vt_locked locked, uint64_t address, uint64_t size, u
     while (address < end && (mapping = vt_map_find(&spaces[MAPPINGS], address)) &&
            mapping->serial <= serial && mapping->size) {
         address += mapping->size;
-        remove_holder(locked, MAPPINGS, mapping);
+        retire(locked, MAPPINGS, mapping->value);
     }
     if (address < end) /* not one unbroken run */
         remove_selected(locked, MAPPINGS, (struct selection){serial, 0, address, end});

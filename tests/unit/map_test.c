@@ -21,7 +21,10 @@ static void it_agrees_with_an_array(void **state)
         struct entry *entry = vt_map_find(&map, key);
         assert_int_equal(entry ? entry->value : 0, values[index]);
         if (entry && rand_r(&seed) % 2) {
-            vt_map_remove(&map, entry);
+            struct entry taken;
+            assert_true(vt_map_take(&map, key, &taken, sizeof taken));
+            assert_int_equal(taken.value, values[index]);
+            assert_false(vt_map_take(&map, key, &taken, sizeof taken));
             values[index] = 0;
             count--;
         } else {
@@ -35,9 +38,11 @@ static void it_agrees_with_an_array(void **state)
     const struct entry *each;
     VT_MAP_EACH (&map, each) {
         assert_int_equal(each->value, values[each->key / SPACING - 1]);
+        vt_map_remove(&map, each->key);
         count--;
     }
     assert_int_equal(count, 0);
+    assert_int_equal(map.count, 0);
     vt_map_clear(&map);
 }
 
