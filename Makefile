@@ -45,7 +45,7 @@ $(BUILD)/packages-checked:
 
 $(BUILD)/obj/%.o: % | $(BUILD)/packages-checked
 	@mkdir -p $(@D)
-	$(COMPILE) -fPIC -fvisibility=hidden -c -o $@ $<
+	$(COMPILE) -fPIC -fno-plt -fvisibility=hidden -c -o $@ $<
 
 $(BUILD)/obj/builtin_rules.c.o: $(RULES) common/rules Makefile | $(BUILD)/packages-checked
 	@mkdir -p $(@D)

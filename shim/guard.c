@@ -10,9 +10,14 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool closed;
 static VT_THREAD_LOCAL bool inside, started;
 
+bool vt_may_enter(void)
+{
+    return !inside && !atomic_load_explicit(&closed, memory_order_relaxed);
+}
+
 bool vt_enter(struct vt_guard *guard)
 {
-    if (inside || atomic_load_explicit(&closed, memory_order_relaxed))
+    if (!vt_may_enter())
         return false;
     inside = true;
     guard->saved_errno = errno;

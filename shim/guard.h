@@ -23,6 +23,8 @@ struct vt_locked {
 
 /* False if this thread is already inside, or tracing has stopped: the caller then only forwards. */
 bool vt_enter(struct vt_guard *guard);
+/* What that would return. */
+bool vt_may_enter(void);
 /* Restores errno and cancellation. */
 void vt_leave(const struct vt_guard *guard);
 

@@ -86,7 +86,8 @@ static void add_holder(struct vt_locked locked, int space, struct holder added)
         keep(locked, added.block);
     retire(locked, space, added.value);
     struct holder *holder = insert(locked, &spaces[space], sizeof *holder, added.value);
-    added.serial = ++last_serial;
+    added.serial = last_serial + 1; /* only the lock's holder writes it */
+    atomic_store_explicit(&last_serial, added.serial, memory_order_release);
     added.references = 1;
     if (holder)
         *holder = added;
@@ -97,12 +98,14 @@ uint64_t vt_blocks_add(struct vt_locked locked, struct vt_key key, uint64_t cont
 {
     if (!key.value || block.device >= VT_MAX_DEVICES)
         return 0;
-    block.id = last_serial + 1;
+    struct vt_event event = {VT_BLOCK, .block = block};
+    uint64_t id = event.block.id = last_serial + 1;
     add_holder(locked, key.space,
-               (struct holder){.value = key.value, .block = block.id, .context = context});
-    keep(locked, block.parent);
-    vt_journal_record(locked, &(struct vt_event){VT_BLOCK, .block = block});
-    return block.id;
+               (struct holder){.value = key.value, .block = id, .context = context});
+    if (block.parent)
+        keep(locked, block.parent);
+    vt_journal_record(locked, &event);
+    return id;
 }
 
 const struct vt_block *vt_blocks_find(struct vt_locked locked, struct vt_key key)

@@ -19,15 +19,32 @@ static VT_THREAD_LOCAL unsigned allocations;
 
 bool vt_call_begin(struct vt_call *call, const struct vt_hook *hook, void *real)
 {
-    *call = (struct vt_call){
-        .hook = hook, .real = real, .serial = vt_blocks_serial(), .allocations = allocations};
+    /* Member by member: the compiler clears a whole struct with a slow string instruction. */
+    call->hook = hook;
+    call->real = real;
+    call->result = 0;
+    call->allocations = allocations;
+    call->serial = vt_blocks_serial();
+    call->measurement = (struct vt_measurement){0};
+    call->use = 0;
+    call->routine = call->active = false;
     /* Lookups are wrapped whatever the state: their results are used for the rest of the run. */
-    return hook->layer == VT_LAYER_LOOKUP || (!in_driver && vt_enter(&call->guard));
+    return hook->layer == VT_LAYER_LOOKUP || (!in_driver && vt_may_enter());
+}
+
+bool vt_call_enter(struct vt_call *call)
+{
+    return call->hook->layer == VT_LAYER_LOOKUP || vt_enter(&call->guard);
+}
+
+void vt_call_leave(struct vt_call *call)
+{
+    if (call->hook->layer != VT_LAYER_LOOKUP)
+        vt_leave(&call->guard);
 }
 
 void vt_call_forward(struct vt_call *call)
 {
-    vt_call_end(call);
     if (call->hook->layer != VT_LAYER_DRIVER)
         return;
     in_driver = true;
@@ -39,7 +56,7 @@ bool vt_call_resume(struct vt_call *call)
 {
     if (call->hook->layer == VT_LAYER_DRIVER)
         in_driver = false;
-    return call->hook->layer == VT_LAYER_LOOKUP || vt_enter(&call->guard);
+    return vt_call_enter(call);
 }
 
 uint64_t vt_call_activity(void)
@@ -57,8 +74,7 @@ void vt_call_end(struct vt_call *call)
 {
     if (call->active)
         activity--;
-    if (call->hook->layer != VT_LAYER_LOOKUP)
-        vt_leave(&call->guard);
+    vt_call_leave(call);
 }
 
 void vt_call_count_allocation(void)

@@ -58,8 +58,11 @@ struct vt_call {
 /* An output argument, which only means something after success. */
 #define VT_OUT(pointer) (call->result || !(pointer) ? 0 : (uint64_t)(uintptr_t) * (pointer))
 
-/* The steps of a hook, in order. False from the first or third means: only forward. */
+/* The steps of a hook, in order. False means: only forward. The second and third surround work that
+ * comes before the real call, and the last two the work after it. */
 bool vt_call_begin(struct vt_call *call, const struct vt_hook *hook, void *real);
+bool vt_call_enter(struct vt_call *call);
+void vt_call_leave(struct vt_call *call);
 void vt_call_forward(struct vt_call *call);
 bool vt_call_resume(struct vt_call *call);
 void vt_call_end(struct vt_call *call);

@@ -22,25 +22,27 @@ enum {
         return result;                        \
     }
 
-#define DEFINE(function, target, name, layer, parameters, arguments, before, after)          \
-    static int function parameters                                                           \
-    {                                                                                        \
-        int(*real) parameters = (int(*) parameters)(target);                                 \
-        struct vt_call call[1];                                                              \
-        if (!real)                                                                           \
-            return CU_NOT_INITIALIZED;                                                       \
-        SHORTCUT_##layer(&vt_hooks[HOOK_##name],                                             \
-                         arguments) if (!vt_call_begin(call, &vt_hooks[HOOK_##name],         \
-                                                       (void *)real)) return real arguments; \
-        if (sizeof #before > 1)                                                              \
-            VT_WITH_ROOM(before);                                                            \
-        vt_call_forward(call);                                                               \
-        call->result = real arguments;                                                       \
-        if (vt_call_resume(call)) {                                                          \
-            VT_WITH_ROOM(after);                                                             \
-            vt_call_end(call);                                                               \
-        }                                                                                    \
-        return call->result;                                                                 \
+#define DEFINE(function, target, name, layer, parameters, arguments, before, after) \
+    static int function parameters                                                  \
+    {                                                                               \
+        int(*real) parameters = (int(*) parameters)(target);                        \
+        struct vt_call call[1];                                                     \
+        if (!real)                                                                  \
+            return CU_NOT_INITIALIZED;                                              \
+        SHORTCUT_##layer(&vt_hooks[HOOK_##name], arguments);                        \
+        if (!vt_call_begin(call, &vt_hooks[HOOK_##name], (void *)real))             \
+            return real arguments;                                                  \
+        if (sizeof #before > 1 && vt_call_enter(call)) {                            \
+            VT_WITH_ROOM(before);                                                   \
+            vt_call_leave(call);                                                    \
+        }                                                                           \
+        vt_call_forward(call);                                                      \
+        call->result = real arguments;                                              \
+        if (vt_call_resume(call)) {                                                 \
+            VT_WITH_ROOM(after);                                                    \
+            vt_call_end(call);                                                      \
+        }                                                                           \
+        return call->result;                                                        \
     }
 
 /* The export is an alias, so that the list below gets our function even if another library

@@ -70,7 +70,7 @@ bool vt_kernel_is_routine(const struct vt_hook *hook, cu_object kernel)
 void vt_routine_kernel_failed(const struct vt_hook *hook)
 {
     struct vt_call call;
-    if (!vt_call_begin(&call, hook, NULL))
+    if (!vt_call_begin(&call, hook, NULL) || !vt_call_enter(&call))
         return;
     call.result = CU_OUT_OF_MEMORY;
     VT_WITH_ROOM(vt_after_kernel(&call));

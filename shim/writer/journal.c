@@ -15,6 +15,7 @@
 
 #define TICK_US 10000      /* times would be most of a trace if tensors had exact ones */
 #define TICK_GRAIN_US 1000 /* the coarse clock's finer digits are noise, and do not compress */
+#define BURST_EVENTS 256 /* in one step of the coarse clock */
 #define TITLE_CHECK_US 1000000
 #define MAX_FACTS 512
 
@@ -27,6 +28,7 @@ static struct {
     struct vt_event facts[MAX_FACTS];
     size_t fact_count;
     uint64_t time_us, title_due_us;
+    uint64_t burst_us, burst_events;
     uint64_t thread;
 } journal;
 
@@ -127,11 +129,22 @@ static void check_title(struct vt_locked locked)
     journal.title_due_us = journal.time_us + TITLE_CHECK_US;
 }
 
+/* A pool's allocations may come as fast as tensors, and then their times are as coarse. */
+static bool is_in_burst(enum vt_record kind, uint64_t coarse_us)
+{
+    if (journal.burst_us != coarse_us)
+        journal.burst_events = 0;
+    journal.burst_us = coarse_us;
+    return (kind == VT_BLOCK || kind == VT_FREE) && ++journal.burst_events > BURST_EVENTS;
+}
+
 /* Says when and on which thread the next event happens, if that has changed. */
 static void write_context(struct vt_locked locked, enum vt_record kind)
 {
-    bool exact = kind >= VT_FIRST_SIZED;
-    uint64_t now = vt_process_time(exact);
+    uint64_t now = vt_process_time(false);
+    bool exact = kind >= VT_FIRST_SIZED && !is_in_burst(kind, now);
+    if (exact)
+        now = vt_process_time(true);
     if (now >= journal.time_us + (exact ? 1 : TICK_US)) {
         journal.time_us = exact ? now : now - now % TICK_GRAIN_US;
         vt_trace_file_append(locked, &(struct vt_event){VT_TIME, .time_us = journal.time_us});
