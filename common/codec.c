@@ -3,6 +3,12 @@
 #include <stdbool.h>
 #include <string.h>
 
+void vt_prefix_keep(struct vt_prefix *prefix, const uint8_t *records, size_t bytes)
+{
+    prefix->bytes = bytes < VT_PREFIX_BYTES ? bytes : VT_PREFIX_BYTES;
+    memcpy(prefix->records, records + bytes - prefix->bytes, prefix->bytes);
+}
+
 static uint8_t *put_sized(uint8_t *out, const struct vt_event *event)
 {
     size_t count = VT_MAX_FIELDS;

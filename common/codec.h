@@ -27,6 +27,14 @@ struct vt_decoder {
     char text[VT_MAX_TEXT + 1];
 };
 
+/* The end of the previous frame's records. */
+struct vt_prefix {
+    size_t bytes;
+    uint8_t records[VT_PREFIX_BYTES];
+};
+
+void vt_prefix_keep(struct vt_prefix *prefix, const uint8_t *records, size_t bytes);
+
 enum vt_decoded { VT_DECODED_EVENT, VT_DECODED_END, VT_DECODED_GARBAGE };
 
 /* Writes at most VT_MAX_RECORD_BYTES, cutting a longer text, and returns how many. */

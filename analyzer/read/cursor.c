@@ -77,12 +77,13 @@ void cursor_open(struct cursor *cursor, const struct trace *trace)
         .trace = trace,
         .records = malloc(header->tail_bytes + 1),
         .sealed = malloc(ZSTD_compressBound(header->tail_bytes)),
+        .prefix = calloc(1, sizeof *cursor->prefix),
         .zstd = ZSTD_createDCtx(),
         .wrapped = header->flags & VT_HEADER_WRAPPED,
         .damaged = header->flags & VT_HEADER_DAMAGED,
         .lost_end = header->flags & VT_HEADER_LOST_END,
     };
-    if (!cursor->records || !cursor->sealed || !cursor->zstd)
+    if (!cursor->records || !cursor->sealed || !cursor->prefix || !cursor->zstd)
         out_of_memory();
     find_chunks(cursor);
 }
@@ -91,8 +92,10 @@ void cursor_close(struct cursor *cursor)
 {
     free(cursor->records);
     free(cursor->sealed);
+    free(cursor->prefix);
     ZSTD_freeDCtx(cursor->zstd);
     cursor->records = cursor->sealed = NULL;
+    cursor->prefix = NULL;
     cursor->zstd = NULL;
 }
 
@@ -140,16 +143,26 @@ static void start_decoding(struct cursor *cursor, const uint8_t *records, size_t
     cursor->read_bytes = 0;
 }
 
+static size_t decompress(struct cursor *cursor, size_t sealed_bytes)
+{
+    const struct vt_prefix *prefix = cursor->prefix;
+    ZSTD_DCtx_reset(cursor->zstd, ZSTD_reset_session_only);
+    if (ZSTD_isError(ZSTD_DCtx_refPrefix(cursor->zstd, prefix->records, prefix->bytes)))
+        out_of_memory();
+    return ZSTD_decompressDCtx(cursor->zstd, cursor->records, cursor->trace->header.tail_bytes,
+                               cursor->sealed, sealed_bytes);
+}
+
 static void unseal(struct cursor *cursor, const struct vt_frame_header *frame)
 {
     size_t room = cursor->trace->header.tail_bytes, bytes = 0;
     if (frame->bytes > ZSTD_compressBound(room) ||
         !read_at(cursor, cursor->offset + sizeof *frame, cursor->sealed, frame->bytes) ||
-        ZSTD_isError(bytes = ZSTD_decompressDCtx(cursor->zstd, cursor->records, room,
-                                                 cursor->sealed, frame->bytes))) {
+        ZSTD_isError(bytes = decompress(cursor, frame->bytes))) {
         cursor_reject(cursor);
         return;
     }
+    vt_prefix_keep(cursor->prefix, cursor->records, bytes);
     start_decoding(cursor, cursor->records, bytes);
     cursor->offset += sizeof *frame + frame->bytes;
     cursor->sequence++;

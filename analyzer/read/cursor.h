@@ -24,6 +24,7 @@ struct cursor {
     struct vt_decoder decoder;
     uint32_t read_bytes; /* of the next frame, which were read while it was the tail */
     uint8_t *records, *sealed;
+    struct vt_prefix *prefix;
     ZSTD_DCtx *zstd;
 
     bool after_gap; /* set when records were skipped; the reader clears it */

@@ -68,6 +68,9 @@ struct vt_header {
     uint64_t name_mark;    /* a hash of the folder's and the file's name as they were made */
 };
 
+/* A zstd frame may refer back this far into the records of the one before it in its chunk. */
+#define VT_PREFIX_BYTES (16 << 10)
+
 /* Precedes each zstd frame. */
 struct vt_frame_header {
     uint32_t magic;

@@ -12,7 +12,7 @@
 #include "shim/small_file.h"
 
 /* A larger tail compresses a little better, but is most of a short trace and crowds the cache. */
-#define TAIL_BYTES (64 << 10)
+#define TAIL_BYTES (48 << 10)
 
 static uint64_t start_ticks(const char *stat_file)
 {

@@ -28,7 +28,7 @@
 #define RETRY_US 1000000
 /* A steady engine's records repeat, and a thorough search of those is quick and pays. Searching
  * any others is slow, and finds little. */
-#define THOROUGH_LEVEL 5
+#define THOROUGH_LEVEL 3
 #define QUICK_LEVEL (-1)
 #define REPETITIVE_RATIO 4
 
@@ -48,6 +48,8 @@ static struct {
     uint64_t slot_used;
     struct vt_deltas deltas;
     ZSTD_CCtx *zstd;
+    bool hurried;
+    struct vt_prefix *prefix;
     char *sealed;
     char folder[PATH_MAX];
     char path[PATH_BYTES];
@@ -228,27 +230,36 @@ static bool write_frame(size_t bytes)
     return !trouble || pause_for(trouble);
 }
 
+static bool prepare_to_compress(size_t bound)
+{
+    if (!(file.sealed = malloc(sizeof(struct vt_frame_header) + bound)) ||
+        !(file.prefix = malloc(sizeof *file.prefix)) || !(file.zstd = ZSTD_createCCtx()))
+        return false;
+    ZSTD_CCtx_setParameter(file.zstd, ZSTD_c_checksumFlag, 1);
+    return true;
+}
+
 /* The frame is written before the tail is reset, so a kill in between loses nothing. */
 static bool seal(void)
 {
     struct vt_frame_header frame = {VT_FRAME_MAGIC, file.sequence, file.chunk, 0};
+    const uint8_t *tail = (uint8_t *)file.header + VT_HEADER_BYTES;
     size_t bound = ZSTD_compressBound(file.header->tail_bytes);
-    if (!file.zstd) {
-        if (!(file.sealed = malloc(sizeof frame + bound)) || !(file.zstd = ZSTD_createCCtx()))
-            return give_up(strerror(ENOMEM));
-        ZSTD_CCtx_setParameter(file.zstd, ZSTD_c_compressionLevel, THOROUGH_LEVEL);
-        ZSTD_CCtx_setParameter(file.zstd, ZSTD_c_checksumFlag, 1);
-    }
-    size_t bytes = ZSTD_compress2(file.zstd, file.sealed + sizeof frame, bound,
-                                  (char *)file.header + VT_HEADER_BYTES, file.used);
+    if (!file.zstd && !prepare_to_compress(bound))
+        return give_up(strerror(ENOMEM));
+    ZSTD_CCtx_setParameter(file.zstd, ZSTD_c_compressionLevel,
+                           file.hurried ? QUICK_LEVEL : THOROUGH_LEVEL);
+    if (file.slot_used && !file.hurried)
+        ZSTD_CCtx_refPrefix(file.zstd, file.prefix->records, file.prefix->bytes);
+    size_t bytes = ZSTD_compress2(file.zstd, file.sealed + sizeof frame, bound, tail, file.used);
     if (ZSTD_isError(bytes))
         return give_up(ZSTD_getErrorName(bytes));
-    ZSTD_CCtx_setParameter(file.zstd, ZSTD_c_compressionLevel,
-                           bytes * REPETITIVE_RATIO < file.used ? THOROUGH_LEVEL : QUICK_LEVEL);
+    file.hurried = bytes * REPETITIVE_RATIO >= file.used;
     frame.bytes = (uint32_t)bytes;
     memcpy(file.sealed, &frame, sizeof frame);
     if (!write_frame(sizeof frame + bytes))
         return false;
+    vt_prefix_keep(file.prefix, tail, file.used);
     file.slot_used += sizeof frame + bytes;
     file.sequence++;
     file.used = 0;

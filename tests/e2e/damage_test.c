@@ -16,6 +16,7 @@
 
 struct frame {
     struct vt_frame_header header;
+    struct vt_prefix prefix;
     size_t start, end;
     uint64_t events;
 };
@@ -44,21 +45,33 @@ static uint64_t count_events(const uint8_t *records, size_t bytes)
     return events;
 }
 
+static uint8_t unsealed[VT_MAX_TAIL_BYTES];
+
+static size_t unseal(const struct frame *frame)
+{
+    ZSTD_DCtx *zstd = ZSTD_createDCtx();
+    ZSTD_DCtx_refPrefix(zstd, frame->prefix.records, frame->prefix.bytes);
+    size_t bytes =
+        ZSTD_decompressDCtx(zstd, unsealed, sizeof unsealed,
+                            file.bytes + frame->start + sizeof frame->header, frame->header.bytes);
+    ZSTD_freeDCtx(zstd);
+    return bytes;
+}
+
 static void list_frames(size_t start)
 {
-    static uint8_t records[VT_MAX_TAIL_BYTES];
+    size_t bytes = 0; /* a chunk's first frame stands alone */
     for (size_t first = file.frame_count; start + sizeof(struct vt_frame_header) < file.size;) {
         struct frame *frame = &file.frames[file.frame_count];
         memcpy(&frame->header, file.bytes + start, sizeof frame->header);
         if (frame->header.magic != VT_FRAME_MAGIC ||
             frame->header.chunk != file.frames[first].header.chunk)
             break;
-        size_t bytes =
-            ZSTD_decompress(records, sizeof records, file.bytes + start + sizeof frame->header,
-                            frame->header.bytes);
-        assert_false(ZSTD_isError(bytes));
-        frame->events = count_events(records, bytes);
         frame->start = start;
+        vt_prefix_keep(&frame->prefix, unsealed, bytes);
+        bytes = unseal(frame);
+        assert_false(ZSTD_isError(bytes));
+        frame->events = count_events(unsealed, bytes);
         frame->end = start += sizeof frame->header + frame->header.bytes;
         assert_true(++file.frame_count < MOST_FRAMES);
     }
@@ -166,10 +179,9 @@ static void a_cut_chunk_gives_each_whole_frame(void **state)
 /* A few bits of a zstd frame mean nothing; its checksum shows that the records are unchanged. */
 static bool is_harmless(const struct frame *frame, size_t offset)
 {
-    static uint8_t records[VT_MAX_TAIL_BYTES];
     size_t data = frame->start + sizeof frame->header;
     file.bytes[offset] ^= (uint8_t)(1 << offset % 8);
-    size_t bytes = ZSTD_decompress(records, sizeof records, file.bytes + data, frame->end - data);
+    size_t bytes = unseal(frame);
     file.bytes[offset] ^= (uint8_t)(1 << offset % 8);
     return offset >= data && !ZSTD_isError(bytes);
 }

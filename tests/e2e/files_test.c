@@ -142,7 +142,8 @@ static void no_damage_crashes_the_analyzer(void **state)
     MAKE_TRACE("", "weights=100 tensor=3 map=4 capture alloc=8 end churn=5 kv=30000 exit=1");
     static unsigned char whole[1 << 16], copy[sizeof whole];
     FILE *file = fopen("whole.vrt", "rb");
-    assert_int_equal(fread(whole, 1, sizeof whole, file), sizeof whole);
+    size_t bytes = fread(whole, 1, sizeof whole, file);
+    assert_true(feof(file));
     fclose(file);
     size_t used = (uint32_t)((const struct vt_header *)whole)->tail_state;
     for (int i = 0; i < 300; i++) {
@@ -151,7 +152,7 @@ static void no_damage_crashes_the_analyzer(void **state)
             copy[i % 5 ? VT_HEADER_BYTES + (size_t)random() % used
                        : (size_t)random() % sizeof(struct vt_header)] = (unsigned char)random();
         file = fopen("bad.vrt", "wb");
-        fwrite(copy, 1, i % 7 ? sizeof copy : (size_t)random() % (VT_HEADER_BYTES + used), file);
+        fwrite(copy, 1, i % 7 ? bytes : (size_t)random() % (VT_HEADER_BYTES + used), file);
         fclose(file);
         static const char *const commands[] = {"report", "report --format html", "export",
                                                "export --format folded"};
