@@ -37,14 +37,8 @@ size_t vt_encode(struct vt_deltas *deltas, const struct vt_event *event, uint8_t
     *end++ = (uint8_t)event->kind;
     switch (event->kind) {
     case VT_TENSOR:
-        end = vt_put(end, event->tensor.device);
-        end = vt_put(end, event->tensor.site);
-        end = vt_put_delta(end, &deltas->address, event->tensor.address);
-        end = vt_put(end, event->tensor.size);
-        break;
     case VT_TENSOR_FREE:
-        end = vt_put_delta(end, &deltas->address, event->tensor.address);
-        break;
+        return vt_encode_tensor(deltas, event, out);
     case VT_TIME:
         end = vt_put_delta(end, &deltas->time_us, event->time_us);
         break;

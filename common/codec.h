@@ -40,6 +40,20 @@ enum vt_decoded { VT_DECODED_EVENT, VT_DECODED_END, VT_DECODED_GARBAGE };
 /* Writes at most VT_MAX_RECORD_BYTES, cutting a longer text, and returns how many. */
 size_t vt_encode(struct vt_deltas *deltas, const struct vt_event *event, uint8_t *out);
 
+/* The same, for a tensor or its free. */
+__attribute__((always_inline)) static inline size_t
+vt_encode_tensor(struct vt_deltas *deltas, const struct vt_event *event, uint8_t *out)
+{
+    const struct vt_tensor *tensor = &event->tensor;
+    bool is_free = event->kind == VT_TENSOR_FREE;
+    uint8_t *end = out;
+    *end++ = (uint8_t)event->kind;
+    if (!is_free)
+        end = vt_put(vt_put(end, tensor->device), tensor->site);
+    end = vt_put_delta(end, &deltas->address, tensor->address);
+    return (size_t)((is_free ? end : vt_put(end, tensor->size)) - out);
+}
+
 void vt_decoder_start(struct vt_decoder *decoder, const uint8_t *records, size_t bytes);
 /* The event's text lasts until the next call. */
 enum vt_decoded vt_decode(struct vt_decoder *decoder, struct vt_event *event);

@@ -6,11 +6,11 @@
 
 #include "shim/process.h"
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool closed;
+static VT_HOT_DATA pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static VT_HOT_DATA atomic_bool closed;
 static VT_THREAD_LOCAL bool inside, started;
 
-bool vt_may_enter(void)
+VT_HOT bool vt_may_enter(void)
 {
     return !inside && !atomic_load_explicit(&closed, memory_order_relaxed);
 }
@@ -35,13 +35,23 @@ void vt_leave(const struct vt_guard *guard)
     errno = guard->saved_errno;
 }
 
-struct vt_locked vt_lock(const struct vt_guard *guard)
+VT_HOT bool vt_enter_briefly(void)
+{
+    return started && vt_may_enter() && (inside = true);
+}
+
+VT_HOT void vt_leave_briefly(void)
+{
+    inside = false;
+}
+
+VT_HOT struct vt_locked vt_lock(const struct vt_guard *guard)
 {
     pthread_mutex_lock(&mutex);
     return (struct vt_locked){guard};
 }
 
-void vt_unlock(struct vt_locked locked)
+VT_HOT void vt_unlock(struct vt_locked locked)
 {
     (void)locked;
     pthread_mutex_unlock(&mutex);

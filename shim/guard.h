@@ -12,6 +12,11 @@
 /* The default model allocates on first use, which a hook cannot afford. */
 #define VT_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
+/* What every tensor or launch touches is kept on few pages: an engine runs long enough between two
+ * hooks to push them out of the processor's caches, and ours push out the engine's. */
+#define VT_HOT __attribute__((hot))
+#define VT_HOT_DATA __attribute__((section("vt_hot")))
+
 struct vt_guard {
     int saved_errno;
     int cancel_state;
@@ -27,6 +32,10 @@ bool vt_enter(struct vt_guard *guard);
 bool vt_may_enter(void);
 /* Restores errno and cancellation. */
 void vt_leave(const struct vt_guard *guard);
+
+/* The same for work that needs little stack, cannot set errno and has no cancellation point. */
+bool vt_enter_briefly(void);
+void vt_leave_briefly(void);
 
 struct vt_locked vt_lock(const struct vt_guard *guard);
 void vt_unlock(struct vt_locked locked);

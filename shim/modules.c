@@ -11,7 +11,7 @@
 #define MAX_SEEN 512
 #define VACANT ((const void *)1)
 
-_Atomic unsigned vt_modules_unloaded;
+VT_HOT_DATA _Atomic unsigned vt_modules_unloaded;
 
 /* The dynamic section of each module that was asked about, up to the first NULL. */
 static const void *_Atomic seen[MAX_SEEN];

@@ -8,6 +8,7 @@
 #include "common/retention.h"
 #include "shim/command.h"
 #include "shim/environment.h"
+#include "shim/guard.h"
 #include "shim/writer/say.h"
 
 struct vt_process vt_process;
@@ -19,7 +20,7 @@ static uint64_t microseconds(clockid_t clock)
     return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }
 
-uint64_t vt_process_time(bool exact)
+VT_HOT uint64_t vt_process_time(bool exact)
 {
     uint64_t now = microseconds(exact ? CLOCK_MONOTONIC : CLOCK_MONOTONIC_COARSE);
     return now > vt_process.start_monotonic_us ? now - vt_process.start_monotonic_us : 0;

@@ -17,10 +17,10 @@
 
 /* Hashes of the uses that have succeeded. One that finds no slot is never measured. */
 static _Atomic uint64_t used[1 << SLOT_BITS];
-static atomic_bool any_used;
+static VT_HOT_DATA atomic_bool any_used;
 static struct vt_recent recent_uses; /* some of those */
-static _Atomic uint64_t first_context;
-static atomic_bool several_contexts;
+static VT_HOT_DATA _Atomic uint64_t first_context;
+static VT_HOT_DATA atomic_bool several_contexts;
 
 /* The slot that has `use`, or else an empty one; or NULL. */
 static _Atomic uint64_t *slot_for(uint64_t use)
@@ -42,7 +42,7 @@ void vt_kernels_notice_context(uint64_t context)
 }
 
 /* A library's kernel has one handle for all contexts, and is loaded into each. */
-static uint64_t use_of(const struct vt_hook *hook, uint64_t subject)
+static inline uint64_t use_of(const struct vt_hook *hook, uint64_t subject)
 {
     uint64_t context = first_context;
     if (!context || several_contexts)
@@ -50,10 +50,8 @@ static uint64_t use_of(const struct vt_hook *hook, uint64_t subject)
     return vt_hash(vt_hash(vt_hash(0, subject), context), (uintptr_t)hook) | 1;
 }
 
-static bool is_routine(uint64_t use)
+__attribute__((noinline)) static bool is_routine(uint64_t use)
 {
-    if (vt_recent_find(&recent_uses, use))
-        return true;
     _Atomic uint64_t *slot = slot_for(use);
     bool routine = !slot || atomic_load_explicit(slot, memory_order_relaxed);
     if (routine)
@@ -62,9 +60,12 @@ static bool is_routine(uint64_t use)
 }
 
 /* After one use the driver's queries are loaded, and asking for the context has no side effect. */
-bool vt_kernel_is_routine(const struct vt_hook *hook, cu_object kernel)
+VT_HOT bool vt_kernel_is_routine(const struct vt_hook *hook, cu_object kernel)
 {
-    return any_used && is_routine(use_of(hook, (uintptr_t)kernel));
+    if (!any_used)
+        return false;
+    uint64_t use = use_of(hook, (uintptr_t)kernel);
+    return vt_recent_find(&recent_uses, use) || is_routine(use);
 }
 
 void vt_routine_kernel_failed(const struct vt_hook *hook)

@@ -29,17 +29,25 @@ typedef void failure_function(int64_t size, size_t allocated, size_t reserved,
 VT_EXPORT usage_function report_usage __asm__(REPORT_USAGE);
 VT_EXPORT failure_function report_failure __asm__(REPORT_FAILURE);
 
-static void *displaced(void *_Atomic *cache, const char *name, const void *caller)
+__attribute__((noinline)) static void *search(const char *name, const void *caller)
 {
     static const char *const sonames[] = {"libc10.so", NULL};
     static atomic_int searches; /* one that fails reads the disk, so it cannot be made per tensor */
-    if (!*cache && searches < MOST_SEARCHES) {
-        searches++;
-        int saved_errno = errno;
-        *cache = vt_symbol_displaced(name, caller, "*libc10*", sonames);
-        errno = saved_errno;
-    }
-    return *cache;
+    if (searches >= MOST_SEARCHES)
+        return NULL;
+    searches++;
+    int saved_errno = errno;
+    void *function = vt_symbol_displaced(name, caller, "*libc10*", sonames);
+    errno = saved_errno;
+    return function;
+}
+
+static inline void *displaced(void *_Atomic *cache, const char *name, const void *caller)
+{
+    void *function = *cache;
+    if (!function && (function = search(name, caller)))
+        *cache = function;
+    return function;
 }
 
 static bool is_traced(struct c10_device device)
@@ -47,29 +55,51 @@ static bool is_traced(struct c10_device device)
     return device.type == DEVICE_TYPE_CUDA && device.index >= 0 && device.index < VT_MAX_DEVICES;
 }
 
-static void record_tensor(const struct vt_guard *guard, void *address, int64_t size,
-                          struct c10_device device)
+/* The guard's address stands for the depth of the native stack. */
+static inline bool record_routinely(const struct vt_guard *guard, struct vt_event *event)
 {
-    struct vt_event event = {VT_TENSOR_FREE, .tensor.address = (uintptr_t)address};
-    if (size > 0) {
-        event.kind = VT_TENSOR;
-        event.tensor.size = (uint64_t)size;
-        event.tensor.device = (uint8_t)device.index;
-        event.tensor.site = vt_site_remembered(guard, guard);
+    if (!vt_enter_briefly())
+        return false;
+    bool done = false;
+    if (event->kind == VT_TENSOR_FREE || (event->tensor.site = vt_site_recent(guard))) {
+        struct vt_locked locked = vt_lock(guard);
+        done = vt_journal_record_routine(locked, event);
+        vt_unlock(locked);
     }
+    vt_leave_briefly();
+    return done;
+}
+
+static void record_tensor(const struct vt_guard *guard, struct vt_event *event)
+{
+    if (event->kind == VT_TENSOR && !event->tensor.site)
+        event->tensor.site = vt_site_remembered(guard, guard);
     struct vt_locked locked = vt_lock(guard);
-    vt_journal_record(locked, &event);
+    vt_journal_record(locked, event);
     vt_unlock(locked);
 }
 
-void report_usage(void *address, int64_t size, size_t allocated, size_t reserved,
-                  struct c10_device device)
+__attribute__((noinline)) static void record_in_full(struct vt_guard *guard, struct vt_event *event)
 {
-    static void *_Atomic cache;
-    struct vt_guard guard;
-    if (address && size && is_traced(device) && vt_enter(&guard)) {
-        VT_WITH_ROOM(record_tensor(&guard, address, size, device));
-        vt_leave(&guard);
+    if (!vt_enter(guard))
+        return;
+    VT_WITH_ROOM(record_tensor(guard, event));
+    vt_leave(guard);
+}
+
+VT_HOT void report_usage(void *address, int64_t size, size_t allocated, size_t reserved,
+                         struct c10_device device)
+{
+    static VT_HOT_DATA void *_Atomic cache;
+    if (address && size && is_traced(device)) {
+        struct vt_guard guard;
+        struct vt_event event;
+        event.kind = size > 0 ? VT_TENSOR : VT_TENSOR_FREE;
+        event.tensor =
+            (struct vt_tensor){(uintptr_t)address, (uint64_t)size, 0, (uint8_t)device.index};
+        event.text = NULL;
+        if (!record_routinely(&guard, &event))
+            record_in_full(&guard, &event);
     }
     usage_function *real = displaced(&cache, REPORT_USAGE, __builtin_return_address(0));
     if (real)

@@ -11,6 +11,7 @@
 
 #define FIRST_INTERNAL_OWNER 3
 #define POINTER_TAG_BITS 3
+#define HINTED_FRAMES 48
 #define NO_HASH UINT64_MAX
 #define OTHER_MULTIPLIER UINT64_C(0xd6e8feb86659fd93) /* any odd one but vt_hash's */
 
@@ -56,7 +57,7 @@ static const void *caller_of(const struct vt_python_layout *layout, const void *
     return skip_internal(layout, pointer_at(frame, layout->frame_previous));
 }
 
-static const void *top_frame(const struct vt_python *python)
+static inline const void *top_frame(const struct vt_python *python)
 {
     /* Finalisation frees the states of daemon threads, which may still be in native code. */
     if (!python || !python->layout || !python->Py_IsInitialized())
@@ -129,7 +130,7 @@ uint64_t vt_python_stack_hash(void)
 }
 
 /* Changes before new code can run, perhaps at an old address. 0 while that would go unnoticed. */
-static _Atomic uint64_t code_epoch;
+static VT_HOT_DATA _Atomic uint64_t code_epoch;
 
 void vt_python_notice_event(const char *event)
 {
@@ -143,19 +144,28 @@ void vt_python_notice_event(const char *event)
         code_epoch = 0;
 }
 
-uint64_t vt_python_address_hash(void)
+/* Each frame leads to the next, so a walk waits for memory at every step. But the outer frames are
+ * mostly where they were last time, and those can be fetched side by side. */
+VT_HOT uint64_t vt_python_address_hash(void)
 {
-    const struct vt_python *python = vt_python();
-    const void *top = top_frame(python);
+    static VT_HOT_DATA _Atomic(const char *) hints[HINTED_FRAMES];
     uint64_t epoch = atomic_load_explicit(&code_epoch, memory_order_acquire);
-    if (!top || !epoch)
+    if (!epoch)
         return 0;
-    uint64_t hash = vt_hash(0, epoch);
+    for (int i = 0; i < HINTED_FRAMES; i++)
+        __builtin_prefetch(atomic_load_explicit(&hints[i], memory_order_relaxed));
+    const struct vt_python *python = vt_python();
     const struct vt_python_layout *layout = python->layout;
-    for (const void *frame = top; frame; frame = caller_of(layout, frame))
+    uint64_t hash = vt_hash(0, epoch);
+    int depth = 0;
+    for (const char *frame = top_frame(python); frame; frame = caller_of(layout, frame), depth++) {
+        if (depth < HINTED_FRAMES)
+            atomic_store_explicit(&hints[depth], frame + layout->frame_previous,
+                                  memory_order_relaxed);
         hash = vt_hash(hash, word_at(frame, layout->frame_code) * OTHER_MULTIPLIER +
                                  instruction_of(python, frame));
-    return hash;
+    }
+    return depth ? hash : 0;
 }
 
 static char *put_utf8(char *out, uint32_t character)

@@ -27,18 +27,18 @@ static const struct {
     int thread, frame, code, string;
 } offset_sections[] = {{19, 28, 34, 67}, {22, 31, 39, 77}};
 
-static struct vt_python python;
-static _Atomic(const struct vt_python *) published;
+static VT_HOT_DATA struct vt_python python;
+static VT_HOT_DATA struct vt_python_layout layout;
+static VT_HOT_DATA _Atomic(const struct vt_python *) published;
 static atomic_bool attached;
 
-const struct vt_python *vt_python(void)
+VT_HOT const struct vt_python *vt_python(void)
 {
     return atomic_load_explicit(&published, memory_order_acquire);
 }
 
 static const struct vt_python_layout *read_own_offsets(void)
 {
-    static struct vt_python_layout layout;
     const uint64_t *table = vt_symbol_in(RTLD_DEFAULT, "_PyRuntime");
     /* Pre-releases may still be moving things about. */
     if (!table || memcmp(table, "xdebugpy", 8) != 0 || (table[1] & 0xf0) < 0xc0)
@@ -75,7 +75,10 @@ static const struct vt_python_layout *choose_layout(void)
         (python.minor <= 12 && vt_symbol_in(RTLD_DEFAULT, "_Py_ForgetReference")) ||
         (python.minor >= 12 && !python.PyUnstable_InterpreterFrame_GetLine))
         return NULL;
-    return python.minor <= 12 ? &fixed_layouts[python.minor - 9] : read_own_offsets();
+    if (python.minor > 12)
+        return read_own_offsets();
+    layout = fixed_layouts[python.minor - 9];
+    return &layout;
 }
 
 static bool find_interpreter(void)

@@ -12,7 +12,7 @@
 static VT_THREAD_LOCAL struct vt_marks nested[MAX_DEPTH + 1];
 static VT_THREAD_LOCAL unsigned depth;
 
-struct vt_marks vt_marks_now(void)
+VT_HOT struct vt_marks vt_marks_now(void)
 {
     return nested[depth < MAX_DEPTH ? depth : MAX_DEPTH];
 }

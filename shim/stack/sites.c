@@ -178,7 +178,7 @@ static uint64_t seed_of(uint64_t kind)
     return kind | (uint64_t)vt_modules_unloaded << 32;
 }
 
-static uint64_t hash_context(uint64_t kind, uint64_t python_hash)
+static inline uint64_t hash_context(uint64_t kind, uint64_t python_hash)
 {
     struct vt_marks marks = vt_marks_now();
     return vt_hash(seed_of(kind) | (uint64_t)marks.stage << 8 | (uint64_t)marks.phase << 16,
@@ -235,8 +235,7 @@ uint32_t vt_site_of_failure(const struct vt_guard *guard)
     return exact_site(guard, VT_FOR_FAILURE, vt_python_stack_hash());
 }
 
-__attribute__((noinline)) static uint32_t site_by_contents(const struct vt_guard *guard,
-                                                           const void *depth)
+static uint32_t site_by_contents(const struct vt_guard *guard, const void *depth)
 {
     uint64_t python_hash = vt_python_stack_hash();
     if (!python_hash)
@@ -248,15 +247,25 @@ __attribute__((noinline)) static uint32_t site_by_contents(const struct vt_guard
     return site;
 }
 
-uint32_t vt_site_remembered(const struct vt_guard *guard, const void *depth)
+/* 0 where addresses do not tell stacks apart. */
+static inline uint64_t recent_key(const void *depth)
 {
     uint64_t addresses = vt_python_address_hash();
-    if (!addresses)
-        return site_by_contents(guard, depth);
-    uint64_t key = vt_hash(hash_context(KEY_RECENT, addresses), (uintptr_t)depth);
-    uint32_t site = vt_recent_find(&recent_sites, key);
-    if (!site)
-        vt_recent_add(&recent_sites, key, site = site_by_contents(guard, depth));
+    return addresses ? vt_hash(hash_context(KEY_RECENT, addresses), (uintptr_t)depth) : 0;
+}
+
+VT_HOT uint32_t vt_site_recent(const void *depth)
+{
+    uint64_t key = recent_key(depth);
+    return key ? vt_recent_find(&recent_sites, key) : 0;
+}
+
+uint32_t vt_site_remembered(const struct vt_guard *guard, const void *depth)
+{
+    uint64_t key = recent_key(depth);
+    uint32_t site = site_by_contents(guard, depth);
+    if (key)
+        vt_recent_add(&recent_sites, key, site);
     return site;
 }
 

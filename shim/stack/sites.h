@@ -17,6 +17,9 @@ uint32_t vt_site_of_failure(const struct vt_guard *guard);
  * stack and `depth`, an address in the hook's frame. Different native paths from one Python line
  * almost always reach the hook at different depths. */
 uint32_t vt_site_remembered(const struct vt_guard *guard, const void *depth);
+/* What that returned a short while ago, or else 0. Takes no lock, and may follow vt_enter_briefly.
+ */
+uint32_t vt_site_recent(const void *depth);
 
 /* For stacks that come from elsewhere: adds frames from the outermost, under `parent` (0 at
  * first), then makes a site of the last node. */

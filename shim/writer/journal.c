@@ -15,47 +15,59 @@
 
 #define TICK_US 10000      /* times would be most of a trace if tensors had exact ones */
 #define TICK_GRAIN_US 1000 /* the coarse clock's finer digits are noise, and do not compress */
-#define BURST_EVENTS 256 /* in one step of the coarse clock */
+#define BURST_EVENTS 256   /* in one step of the coarse clock */
 #define TITLE_CHECK_US 1000000
 #define MAX_FACTS 512
 
 static struct {
-    bool ready, open, broken, is_runner;
+    bool ready, open, is_runner;
     struct vt_stacks stacks;
-    struct vt_definitions written;
     struct vt_ledger ledger;
     struct vt_history history;
     struct vt_event facts[MAX_FACTS];
     size_t fact_count;
-    uint64_t time_us, title_due_us;
+    uint64_t title_due_us;
     uint64_t burst_us, burst_events;
-    uint64_t thread;
 } journal;
+
+/* What the records so far have said, and need not be said again. */
+static VT_HOT_DATA struct {
+    uint64_t time_us, thread;
+    struct vt_definitions definitions;
+} said;
+static VT_HOT_DATA bool broken;
 
 static VT_THREAD_LOCAL uint64_t this_thread;
 
-static void prepare(void)
-{
-    if (journal.ready)
-        return;
-    journal.ready = true;
-    journal.stacks.rules = &vt_process.rules;
-    vt_ledger_init(&journal.ledger, &journal.stacks);
-}
-
 void vt_journal_out_of_memory(struct vt_locked locked)
 {
-    if (journal.broken)
+    if (broken)
         return;
-    journal.broken = true;
+    broken = true;
     vt_guard_close();
     vt_trace_file_set_flag(locked, VT_HEADER_STOPPED);
     vt_say("stopped tracing (out of host memory); the program runs on");
 }
 
+/* Before anything that reads the ledger, changes its stacks or may seal the tail. */
+static void catch_up(struct vt_locked locked)
+{
+    if (!journal.ready) {
+        journal.ready = true;
+        journal.stacks.rules = &vt_process.rules;
+        vt_ledger_init(&journal.ledger, &journal.stacks);
+    }
+    struct vt_decoder routine;
+    struct vt_event event;
+    vt_trace_file_read_back(locked, &routine);
+    while (vt_decoder_is_at_tensor(&routine) && vt_decode_tensor(&routine, &event))
+        if (!vt_ledger_apply_tensor(&journal.ledger, &event))
+            vt_journal_out_of_memory(locked);
+}
+
 static void write_event(struct vt_locked locked, const struct vt_event *event)
 {
-    if (!vt_definitions_write(locked, &journal.written, &journal.stacks, event))
+    if (!vt_definitions_write(locked, &said.definitions, &journal.stacks, event))
         vt_journal_out_of_memory(locked);
     vt_trace_file_append(locked, event);
 }
@@ -63,10 +75,10 @@ static void write_event(struct vt_locked locked, const struct vt_event *event)
 static void write_checkpoint(struct vt_locked locked)
 {
     struct vt_checkpoint checkpoint = {&journal.ledger, &journal.history, journal.facts,
-                                       journal.fact_count, journal.time_us};
-    if (!vt_checkpoint_write(locked, &journal.written, &checkpoint))
+                                       journal.fact_count, said.time_us};
+    if (!vt_checkpoint_write(locked, &said.definitions, &checkpoint))
         vt_journal_out_of_memory(locked);
-    journal.thread = 0;
+    said.thread = 0;
 }
 
 void vt_journal_fact(struct vt_locked locked, enum vt_fact kind, uint64_t device, uint64_t number,
@@ -87,6 +99,7 @@ void vt_journal_fact(struct vt_locked locked, enum vt_fact kind, uint64_t device
         return;
     struct vt_event *fact = &journal.facts[journal.fact_count++];
     *fact = (struct vt_event){VT_FACT, .fact = {kind, device, number}, .text = text};
+    catch_up(locked);
     vt_trace_file_append(locked, fact);
 }
 
@@ -126,7 +139,7 @@ static void check_title(struct vt_locked locked)
     vt_read_small_file("/proc/self/cmdline", title, sizeof title);
     title[strcspn(title, " ")] = '\0';
     vt_journal_fact(locked, VT_FACT_TITLE, 0, 0, basename(title));
-    journal.title_due_us = journal.time_us + TITLE_CHECK_US;
+    journal.title_due_us = said.time_us + TITLE_CHECK_US;
 }
 
 /* A pool's allocations may come as fast as tensors, and then their times are as coarse. */
@@ -145,14 +158,14 @@ static void write_context(struct vt_locked locked, enum vt_record kind)
     bool exact = kind >= VT_FIRST_SIZED && !is_in_burst(kind, now);
     if (exact)
         now = vt_process_time(true);
-    if (now >= journal.time_us + (exact ? 1 : TICK_US)) {
-        journal.time_us = exact ? now : now - now % TICK_GRAIN_US;
-        vt_trace_file_append(locked, &(struct vt_event){VT_TIME, .time_us = journal.time_us});
+    if (now >= said.time_us + (exact ? 1 : TICK_US)) {
+        said.time_us = exact ? now : now - now % TICK_GRAIN_US;
+        vt_trace_file_append(locked, &(struct vt_event){VT_TIME, .time_us = said.time_us});
     }
     if (!this_thread)
         this_thread = (uint64_t)syscall(SYS_gettid);
-    if (journal.thread != this_thread) {
-        journal.thread = this_thread;
+    if (said.thread != this_thread) {
+        said.thread = this_thread;
         vt_trace_file_append(locked, &(struct vt_event){VT_THREAD, .id = this_thread});
     }
     if (exact && (now >= journal.title_due_us || kind == VT_EXCEPTION))
@@ -161,9 +174,9 @@ static void write_context(struct vt_locked locked, enum vt_record kind)
 
 void vt_journal_record(struct vt_locked locked, const struct vt_event *event)
 {
-    if (journal.broken)
+    if (broken)
         return;
-    prepare();
+    catch_up(locked);
     if (!journal.open)
         open_trace(locked);
     /* A failure may be the last event. The readings that explain it start with the host's. */
@@ -179,17 +192,24 @@ void vt_journal_record(struct vt_locked locked, const struct vt_event *event)
         vt_journal_out_of_memory(locked);
 }
 
+VT_HOT bool vt_journal_record_routine(struct vt_locked locked, const struct vt_event *event)
+{
+    return !broken && this_thread && said.thread == this_thread &&
+           (event->kind == VT_TENSOR_FREE ||
+            vt_definitions_have_site(&said.definitions, event->tensor.site)) &&
+           vt_process_time(false) < said.time_us + TICK_US &&
+           vt_trace_file_append_routine(locked, event);
+}
+
 bool vt_journal_define(struct vt_locked locked, const struct vt_event *definition)
 {
-    (void)locked;
-    prepare();
+    catch_up(locked);
     return vt_stacks_define(&journal.stacks, definition);
 }
 
 const struct vt_ledger *vt_journal_ledger(struct vt_locked locked)
 {
-    (void)locked;
-    prepare();
+    catch_up(locked);
     return &journal.ledger;
 }
 
@@ -201,8 +221,10 @@ bool vt_journal_is_open(struct vt_locked locked)
 
 void vt_journal_after_fork(void)
 {
-    if (journal.ready || journal.fact_count) /* or every fork would dirty these pages */
+    if (journal.ready) /* or every fork would dirty these pages */
         memset(&journal, 0, sizeof journal);
+    memset(&said, 0, sizeof said);
+    broken = false;
     this_thread = 0;
     vt_trace_file_after_fork();
 }

@@ -7,6 +7,9 @@
 #include "shim/guard.h"
 
 void vt_journal_record(struct vt_locked locked, const struct vt_event *event);
+/* For a tensor or its free, after vt_enter_briefly. Records it only if there is nothing else to
+ * write or do first. The ledger takes such events later, in a batch, from the file. */
+bool vt_journal_record_routine(struct vt_locked locked, const struct vt_event *event);
 
 /* Keeps a definition. It reaches the file with the first event of each chunk that needs it. */
 bool vt_journal_define(struct vt_locked locked, const struct vt_event *definition);

@@ -16,7 +16,6 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include "common/codec.h"
 #include "common/retention.h"
 #include "shim/process.h"
 #include "shim/writer/header.h"
@@ -32,7 +31,7 @@
 #define QUICK_LEVEL (-1)
 #define REPETITIVE_RATIO 4
 
-static struct {
+static VT_HOT_DATA struct {
     struct vt_header *header; /* the mapping; the tail follows */
     bool writable;
     bool in_gap;       /* events were dropped, and no checkpoint has made up for them yet */
@@ -47,13 +46,15 @@ static struct {
     uint32_t chunk;
     uint64_t slot_used;
     struct vt_deltas deltas;
+    uint32_t unread; /* the bytes of routine records that end the tail */
+    struct vt_deltas deltas_before_unread;
     ZSTD_CCtx *zstd;
     bool hurried;
     struct vt_prefix *prefix;
     char *sealed;
-    char folder[PATH_MAX];
-    char path[PATH_BYTES];
 } file;
+
+static char folder_path[PATH_MAX], path[PATH_BYTES];
 
 /* An overlay, such as a container's root, maps the file beneath it, and the lock would go with the
  * descriptor. So one stays open. Nothing goes through it, and the program may close it. */
@@ -107,7 +108,7 @@ static bool create_file(int folder, struct vt_header *header)
     }
     if (fd < 0)
         return false;
-    snprintf(file.path, sizeof file.path, "%s/%s", file.folder, name);
+    snprintf(path, sizeof path, "%s/%s", folder_path, name);
     header->name_mark = vt_name_mark(vt_process.run, name);
     bool mapped = map_new_file(fd, header);
     int error = errno;
@@ -127,7 +128,7 @@ static int create_in(int place, struct vt_header *header)
     if (dir < 0)
         return errno;
     vt_prune(dir, vt_process.keep);
-    vt_place_run_path(&vt_process.places, place, vt_process.run, file.folder);
+    vt_place_run_path(&vt_process.places, place, vt_process.run, folder_path);
     int error = ENOENT; /* another process may prune the folder while it is empty */
     for (int try = 0; error == ENOENT && try < FOLDER_TRIES; try++) {
         int folder = vt_place_open_run(&vt_process.places, dir, vt_process.run);
@@ -172,7 +173,7 @@ void vt_trace_file_open(struct vt_locked locked)
                file.retry_us ? " for now" : "");
     else if (first_error)
         vt_say("cannot write to %s (%s); tracing to %s", vt_process.places.dir[0],
-               vt_place_trouble(first_error), file.folder);
+               vt_place_trouble(first_error), folder_path);
 }
 
 void vt_trace_file_set_flag(struct vt_locked locked, enum vt_header_flag flag)
@@ -189,7 +190,7 @@ static bool give_up(const char *reason)
     file.writable = false;
     file.header->flags |= VT_HEADER_STOPPED;
     if (!file.in_gap && !(file.header->flags & VT_HEADER_RESUMED))
-        vt_say("stopped writing %s (%s); the program runs on", file.path, reason);
+        vt_say("stopped writing %s (%s); the program runs on", path, reason);
     file.in_gap = true;
     return false;
 }
@@ -201,7 +202,7 @@ static bool pause_for(const char *reason)
     return give_up(reason);
 }
 
-static void commit(void)
+static inline void commit(void)
 {
     __atomic_store_n(&file.header->tail_state, (uint64_t)file.sequence << 32 | file.used,
                      __ATOMIC_RELEASE);
@@ -216,7 +217,7 @@ static bool write_frame(size_t bytes)
     if (file.slot_used + bytes > header->slot_bytes)
         return give_up("VRAMTRACE_MAX_MB is too small for what the program holds");
     int fd = vt_within_size_limit(offset + bytes)
-                 ? open(file.path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
+                 ? open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
                  : -1;
     if (fd < 0)
         return pause_for(strerror(errno));
@@ -283,13 +284,47 @@ void vt_trace_file_append(struct vt_locked locked, const struct vt_event *event)
     commit();
 }
 
+/* Leaves room for the records in the tail, and for an event that brings long new stacks. */
+static inline bool slot_has_room(void)
+{
+    return file.slot_used + 3 * (uint64_t)file.header->tail_bytes < file.header->slot_bytes;
+}
+
+VT_HOT bool vt_trace_file_append_routine(struct vt_locked locked, const struct vt_event *event)
+{
+    (void)locked;
+    if (!file.writable || file.used + VT_MAX_RECORD_BYTES > file.header->tail_bytes ||
+        !slot_has_room())
+        return false;
+    if (!file.unread)
+        file.deltas_before_unread = file.deltas;
+    uint8_t *out = (uint8_t *)file.header + VT_HEADER_BYTES + file.used;
+    uint32_t bytes = (uint32_t)vt_encode_tensor(&file.deltas, event, out);
+    file.used += bytes;
+    file.unread += bytes;
+    commit();
+    return true;
+}
+
+void vt_trace_file_read_back(struct vt_locked locked, struct vt_decoder *routine)
+{
+    (void)locked;
+    routine->next = routine->end = NULL;
+    if (!file.unread)
+        return;
+    vt_decoder_start(routine, (uint8_t *)file.header + VT_HEADER_BYTES + file.used - file.unread,
+                     file.unread);
+    routine->deltas = file.deltas_before_unread;
+    file.unread = 0;
+}
+
 /* Wants room for a whole chunk, and as much again for the program. Some file systems give no size.
  */
 static bool has_room_again(void)
 {
     const struct vt_header *header = file.header;
     struct statfs disk;
-    return statfs(file.path, &disk) == 0 &&
+    return statfs(path, &disk) == 0 &&
            vt_within_size_limit(VT_HEADER_BYTES + header->tail_bytes +
                                 header->slots * header->slot_bytes) &&
            (!disk.f_blocks ||
@@ -303,7 +338,7 @@ static bool create_late(void)
     file.in_gap = true;
     create();
     if (file.writable)
-        vt_say("tracing to %s", file.folder);
+        vt_say("tracing to %s", folder_path);
     return file.writable;
 }
 
@@ -332,7 +367,7 @@ void vt_trace_file_close_gap(struct vt_locked locked)
         return;
     file.in_gap = false;
     if (!(file.header->flags & VT_HEADER_RESUMED))
-        vt_say("writing %s again", file.path);
+        vt_say("writing %s again", path);
     file.header->flags = (file.header->flags & ~(uint32_t)VT_HEADER_STOPPED) | VT_HEADER_RESUMED;
 }
 
@@ -343,11 +378,7 @@ bool vt_trace_file_turn_chunk(struct vt_locked locked, bool urgent)
         return false;
     if (!file.header)
         return create_late();
-    /* Leave room for the records in the tail, and for an event that brings long new stacks. */
-    if (file.writable
-            ? file.slot_used + 3 * (uint64_t)file.header->tail_bytes < file.header->slot_bytes ||
-                  !seal()
-            : !resume())
+    if (file.writable ? slot_has_room() || !seal() : !resume())
         return false;
     file.chunk++;
     file.slot_used = 0;
@@ -361,7 +392,7 @@ uint64_t vt_trace_file_slot_bytes(void)
 
 const char *vt_trace_file_folder(void)
 {
-    return file.header ? file.folder : NULL;
+    return file.header ? folder_path : NULL;
 }
 
 void vt_trace_file_mark_exit(int status)

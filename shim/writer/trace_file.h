@@ -7,11 +7,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "common/event.h"
+#include "common/codec.h"
 #include "shim/guard.h"
 
 void vt_trace_file_open(struct vt_locked locked);
 void vt_trace_file_append(struct vt_locked locked, const struct vt_event *event);
+/* Appends a tensor or its free, unless that would take more than a copy. */
+bool vt_trace_file_append_routine(struct vt_locked locked, const struct vt_event *event);
+/* Gives those appended since the last call, which must come before any other append. */
+void vt_trace_file_read_back(struct vt_locked locked, struct vt_decoder *routine);
 void vt_trace_file_set_flag(struct vt_locked locked, enum vt_header_flag flag);
 
 /* Between events: moves on to the next slot if this one is nearly full, or if writing has become
