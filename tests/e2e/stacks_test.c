@@ -29,6 +29,23 @@ static void endless_new_stacks_keep_their_stage_in_bounded_memory(void **state)
     assert_contains(json_dumps(at(json, "verdict.stack"), 0), "allocate_kv_cache");
 }
 
+/* After wrapping, the report rests on the shim's own ledger, as the notice does. */
+static void repeated_tensors_reach_the_shims_ledger_with_their_stage(void **state)
+{
+    (void)state;
+    struct result result = sh("VRAMTRACE_MAX_MB=1 $TRACE $GPU /usr/bin/python3 -B "
+                              "$ROOT/tests/programs/steady_tensors.py");
+    char *rest;
+    long long weights = strtoll(result.out, &rest, 10), kv_cache = atoll(rest);
+    assert_true(weights > 0 && kv_cache > 0);
+    json_t *json = report();
+    assert_true(json_array_size(at(json, "processes.0.history")) > 0);
+    assert_int_equal(number_at(json, "devices.0.stages.weights"), weights);
+    assert_int_equal(number_at(json, "devices.0.stages.kv_cache"), kv_cache);
+    assert_contains(result.err, format_text("weights %.2f", (double)weights / (1024 * MIB)));
+    assert_contains(result.err, format_text("kv_cache %.2f", (double)kv_cache / (1024 * MIB)));
+}
+
 static void facts_that_do_not_fit_are_admitted(void **state)
 {
     (void)state;
@@ -46,6 +63,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(stacks_that_look_alike_are_told_apart),
         TEST(endless_new_stacks_keep_their_stage_in_bounded_memory),
+        TEST(repeated_tensors_reach_the_shims_ledger_with_their_stage),
         TEST(facts_that_do_not_fit_are_admitted),
     };
     return cmocka_run_group_tests_name("stacks", tests, NULL, NULL);
