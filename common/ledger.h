@@ -66,7 +66,8 @@ static inline void vt_ledger_note_allocation(struct vt_ledger *ledger, uint64_t 
     ledger->stretch.phases |= 1U << phase;
 }
 
-static inline bool vt_ledger_hold_tensor(struct vt_ledger *ledger, const struct vt_tensor *added)
+__attribute__((always_inline)) static inline bool
+vt_ledger_hold_tensor(struct vt_ledger *ledger, const struct vt_tensor *added)
 {
     struct vt_tensor *tensor =
         added->device < VT_MAX_DEVICES ? vt_map_insert(&ledger->tensors, added->address) : NULL;

@@ -97,12 +97,21 @@ typedef void case_observer(struct case_file *file, struct member *member,
 void case_rewind(struct case_file *file);
 /* Reads all members on to their stops, in time order. */
 void case_play(struct case_file *file, case_observer *observe);
+/* How many events an observer of `event` may skim, without passing the member's stop or turn. */
+uint64_t case_room_to_skim(const struct member *member, const struct vt_event *event);
+
+static inline uint64_t steps_between(uint64_t from, uint64_t to)
+{
+    return to > from ? to - from - 1 : 0;
+}
+
 case_observer case_follow_samples;
 void case_dismiss_exited(struct case_file *file);
 
-/* timeline.c: the first comes before the replay, and the second follows each event in it. */
+/* timeline.c: the first comes before the replay, and the second is part of its observer. */
 void case_scout_timeline(struct case_file *file, enum depth depth, uint64_t origin_us);
-void case_watch_timeline(struct case_file *file, const struct member *member);
+/* Takes the points that are due, then skims on towards the next. */
+void case_watch_timeline(struct case_file *file, struct member *member, uint64_t most_to_skim);
 void case_report_timeline(const struct case_file *file, struct report *report);
 
 /* holders.c */

@@ -59,13 +59,25 @@ void case_follow_samples(struct case_file *file, struct member *member,
     }
 }
 
+uint64_t case_room_to_skim(const struct member *member, const struct vt_event *event)
+{
+    bool is_tensor = event->kind == VT_TENSOR || event->kind == VT_TENSOR_FREE;
+    return is_tensor ? steps_between(member->process.position, member->stop.position) : 0;
+}
+
 static void follow(struct case_file *file, struct member *member, const struct vt_event *event)
 {
     if (member == file->culprit)
         case_watch_growth(file);
     case_follow_samples(file, member, event);
+    uint64_t most = case_room_to_skim(member, event);
+    uint64_t to_look = steps_between(member->process.ledger.events, file->next_look);
+    if (member == file->culprit && to_look < most)
+        most = to_look;
     if (file->timeline)
-        case_watch_timeline(file, member);
+        case_watch_timeline(file, member, most);
+    else
+        process_skim(&member->process, most, (struct dull){VT_MAX_DEVICES});
 }
 
 void case_rewind(struct case_file *file)

@@ -159,6 +159,22 @@ static void scout_card(const struct timeline *timeline, const struct member *mem
     lane->best[LAST] = here;
 }
 
+/* Passes over the tensors that would change neither the card's phase nor a peak of its slice. */
+static uint64_t skim_card(struct member *member, const struct tenancy *tenancy, uint64_t most)
+{
+    const struct lane *lane = tenancy->lane;
+    uint64_t peak = lane->usage.driver_bytes == lane->at_most_held.driver_bytes
+                        ? lane->at_most_held.tensor_bytes
+                        : lane->most_in_tensors;
+    bool unknown_ends_start_up = member->fate.ready_events && !member->fate.served;
+    struct dull dull = {
+        .device = (uint64_t)tenancy->ordinal,
+        .phases = 1U << lane->phase | (unknown_ends_start_up ? 0 : 1U << VT_PHASE_UNKNOWN),
+        .most_tensor_bytes = peak - (lane->usage.tensor_bytes - tenancy->usage.tensor_bytes),
+    };
+    return process_skim(&member->process, most, dull);
+}
+
 static void scout(struct case_file *file, struct member *member, const struct vt_event *event)
 {
     struct timeline *timeline = file->timeline;
@@ -178,6 +194,12 @@ static void scout(struct case_file *file, struct member *member, const struct vt
     tenant->time_us = timeline->now_us;
     LIST_EACH (tenant->tenancies, tenancy)
         scout_card(timeline, member, tenancy, event);
+    LIST_EACH (tenant->tenancies, tenancy) {
+        if (event->kind != VT_TENSOR || event->tensor.device != (uint64_t)tenancy->ordinal)
+            continue;
+        timeline->step += skim_card(member, tenancy, case_room_to_skim(member, event));
+        tenant->events = process->ledger.events;
+    }
 }
 
 static int by_step(const void *a, const void *b)
@@ -246,21 +268,32 @@ static bool is_news(const struct lane *lane, const struct report_point *point)
            memcmp(point->rows, latest->rows, sizeof point->rows) != 0;
 }
 
-void case_watch_timeline(struct case_file *file, const struct member *member)
+static void take_pick(struct case_file *file, struct lane *lane, uint64_t step)
+{
+    struct report_device device = {0};
+    case_card_ledger(file, (int)(lane - file->timeline->lanes), &device);
+    struct report_point point = point_of(&lane->picks.items[lane->taken], &device);
+    if (is_news(lane, &point))
+        append(lane, point);
+    while (lane->taken < lane->picks.count && lane->picks.items[lane->taken].step <= step)
+        lane->taken++;
+}
+
+static uint64_t next_pick(const struct lane *lane)
+{
+    return lane->taken < lane->picks.count ? lane->picks.items[lane->taken].step : UINT64_MAX;
+}
+
+void case_watch_timeline(struct case_file *file, struct member *member, uint64_t most_to_skim)
 {
     uint64_t step = ++file->timeline->step;
     LIST_EACH (member->tenant->tenancies, tenancy) {
-        struct lane *lane = tenancy->lane;
-        if (lane->taken == lane->picks.count || lane->picks.items[lane->taken].step > step)
-            continue;
-        struct report_device device = {0};
-        case_card_ledger(file, (int)(lane - file->timeline->lanes), &device);
-        struct report_point point = point_of(&lane->picks.items[lane->taken], &device);
-        if (is_news(lane, &point))
-            append(lane, point);
-        while (lane->taken < lane->picks.count && lane->picks.items[lane->taken].step <= step)
-            lane->taken++;
+        if (next_pick(tenancy->lane) <= step)
+            take_pick(file, tenancy->lane, step);
+        most_to_skim = clamp(steps_between(step, next_pick(tenancy->lane)), 0, most_to_skim);
     }
+    file->timeline->step +=
+        process_skim(&member->process, most_to_skim, (struct dull){VT_MAX_DEVICES});
 }
 
 static void find_phases(struct report_device *device)

@@ -220,3 +220,34 @@ bool process_next(struct process *process, struct vt_event *event)
             return true;
     return false;
 }
+
+static inline bool is_dull(const struct process *process, const struct vt_tensor *tensor,
+                           struct dull dull)
+{
+    return dull.device == VT_MAX_DEVICES ||
+           (tensor->device == dull.device &&
+            dull.phases >> vt_stacks_site(&process->stacks, tensor->site)->tags.phase & 1 &&
+            process->ledger.usage[dull.device].tensor_bytes + tensor->size <=
+                dull.most_tensor_bytes);
+}
+
+uint64_t process_skim(struct process *process, uint64_t most, struct dull dull)
+{
+    struct vt_decoder *decoder = &process->cursor.decoder, ahead;
+    if (process->cursor.finished || !vt_decoder_is_at_tensor(decoder))
+        return 0;
+    ahead.next = decoder->next;
+    ahead.end = decoder->end;
+    ahead.deltas = decoder->deltas;
+    uint64_t count = 0;
+    for (struct vt_event event = {0};
+         count < most && vt_decode_tensor(&ahead, &event) && vt_decoder_is_at_tensor(&ahead) &&
+         (event.kind == VT_TENSOR_FREE || is_dull(process, &event.tensor, dull)) &&
+         vt_ledger_apply_tensor(&process->ledger, &event);
+         count++) {
+        decoder->next = ahead.next;
+        decoder->deltas.address = ahead.deltas.address;
+    }
+    process->position += count;
+    return count;
+}

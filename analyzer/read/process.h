@@ -48,6 +48,17 @@ const char *process_open(struct process *process, const struct trace *trace,
 bool process_next(struct process *process, struct vt_event *event);
 /* The same, but it returns those too. */
 bool process_next_record(struct process *process, struct vt_event *event);
+
+/* Which allocations of tensors a caller can do without seeing. It needs no frees. */
+struct dull {
+    uint64_t device; /* or VT_MAX_DEVICES, for every allocation */
+    unsigned phases; /* a bit for each */
+    uint64_t most_tensor_bytes;
+};
+
+/* For a trace that has been read once: applies up to `most` dull events and returns how many. It
+ * leaves the last of a row of tensors, so that the caller sees where each row ends. */
+uint64_t process_skim(struct process *process, uint64_t most, struct dull dull);
 void process_rewind(struct process *process);
 /* After the last event: takes in what the process has written since. */
 void process_resume(struct process *process);

@@ -34,6 +34,7 @@ static struct {
 static VT_HOT_DATA struct {
     uint64_t time_us, thread;
     struct vt_definitions definitions;
+    bool more_than_the_ledger;
 } said;
 static VT_HOT_DATA bool broken;
 
@@ -49,23 +50,30 @@ void vt_journal_out_of_memory(struct vt_locked locked)
     vt_say("stopped tracing (out of host memory); the program runs on");
 }
 
+__attribute__((noinline)) static void apply_routine_events(struct vt_locked locked)
+{
+    struct vt_decoder routine;
+    struct vt_event event = {0};
+    vt_trace_file_read_back(locked, &routine);
+    while (vt_decoder_is_at_tensor(&routine) && vt_decode_tensor(&routine, &event))
+        if (!vt_ledger_apply_tensor(&journal.ledger, &event))
+            vt_journal_out_of_memory(locked);
+    said.more_than_the_ledger = false;
+}
+
 /* Before anything that reads the ledger, changes its stacks or may seal the tail. */
-static void catch_up(struct vt_locked locked)
+static inline void catch_up(struct vt_locked locked)
 {
     if (!journal.ready) {
         journal.ready = true;
         journal.stacks.rules = &vt_process.rules;
         vt_ledger_init(&journal.ledger, &journal.stacks);
     }
-    struct vt_decoder routine;
-    struct vt_event event;
-    vt_trace_file_read_back(locked, &routine);
-    while (vt_decoder_is_at_tensor(&routine) && vt_decode_tensor(&routine, &event))
-        if (!vt_ledger_apply_tensor(&journal.ledger, &event))
-            vt_journal_out_of_memory(locked);
+    if (said.more_than_the_ledger)
+        apply_routine_events(locked);
 }
 
-static void write_event(struct vt_locked locked, const struct vt_event *event)
+static inline void write_event(struct vt_locked locked, const struct vt_event *event)
 {
     if (!vt_definitions_write(locked, &said.definitions, &journal.stacks, event))
         vt_journal_out_of_memory(locked);
@@ -194,6 +202,7 @@ void vt_journal_record(struct vt_locked locked, const struct vt_event *event)
 
 VT_HOT bool vt_journal_record_routine(struct vt_locked locked, const struct vt_event *event)
 {
+    said.more_than_the_ledger = true;
     return !broken && this_thread && said.thread == this_thread &&
            (event->kind == VT_TENSOR_FREE ||
             vt_definitions_have_site(&said.definitions, event->tensor.site)) &&

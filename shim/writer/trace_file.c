@@ -28,8 +28,9 @@
 /* A steady engine's records repeat, and a thorough search of those is quick and pays. Searching
  * any others is slow, and finds little. */
 #define THOROUGH_LEVEL 3
-#define QUICK_LEVEL (-1)
+#define QUICK_LEVEL (-10)
 #define REPETITIVE_RATIO 4
+#define START_UP_FRAMES 8 /* of definitions, which do not repeat and still compress well */
 
 static VT_HOT_DATA struct {
     struct vt_header *header; /* the mapping; the tail follows */
@@ -255,7 +256,7 @@ static bool seal(void)
     size_t bytes = ZSTD_compress2(file.zstd, file.sealed + sizeof frame, bound, tail, file.used);
     if (ZSTD_isError(bytes))
         return give_up(ZSTD_getErrorName(bytes));
-    file.hurried = bytes * REPETITIVE_RATIO >= file.used;
+    file.hurried = file.sequence >= START_UP_FRAMES && bytes * REPETITIVE_RATIO >= file.used;
     frame.bytes = (uint32_t)bytes;
     memcpy(file.sealed, &frame, sizeof frame);
     if (!write_frame(sizeof frame + bytes))
