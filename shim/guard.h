@@ -33,7 +33,7 @@ bool vt_may_enter(void);
 /* Restores errno and cancellation. */
 void vt_leave(const struct vt_guard *guard);
 
-/* The same for work that needs little stack, cannot set errno and has no cancellation point. */
+/* The same for work that needs little stack and has no cancellation point. Leaves errno alone. */
 bool vt_enter_briefly(void);
 void vt_leave_briefly(void);
 

@@ -11,7 +11,7 @@
 #define VT_RECENT_SET_BITS 9
 #define VT_RECENT_VALUE_BITS 20
 
-/* Each word has the rest of the key's bits above its value, so it cannot be torn from them. */
+/* Each word has the key's low bits above its value, so it cannot be torn from them. */
 struct vt_recent {
     _Alignas(16) _Atomic uint64_t sets[1 << VT_RECENT_SET_BITS][2];
 };

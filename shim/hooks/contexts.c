@@ -57,6 +57,8 @@ void vt_after_primary(struct vt_call *call, uint64_t context, int device)
 {
     if (!is_device(device))
         return;
+    if (context)
+        vt_kernels_notice_context(context);
     /* Of the threads that race to create it, only one may count it. */
     bool first = !context || atomic_exchange(&primaries[device], context) != context;
     if (first && call->measurement.device == device)

@@ -60,12 +60,14 @@ static inline bool record_routinely(const struct vt_guard *guard, struct vt_even
 {
     if (!vt_enter_briefly())
         return false;
+    int saved_errno = errno; /* another preload may stand in for the clock */
     bool done = false;
     if (event->kind == VT_TENSOR_FREE || (event->tensor.site = vt_site_recent(guard))) {
         struct vt_locked locked = vt_lock(guard);
         done = vt_journal_record_routine(locked, event);
         vt_unlock(locked);
     }
+    errno = saved_errno;
     vt_leave_briefly();
     return done;
 }

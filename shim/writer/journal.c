@@ -105,9 +105,9 @@ void vt_journal_fact(struct vt_locked locked, enum vt_fact kind, uint64_t device
     }
     if (journal.fact_count == MAX_FACTS || !(text = strdup(text)))
         return;
+    catch_up(locked);
     struct vt_event *fact = &journal.facts[journal.fact_count++];
     *fact = (struct vt_event){VT_FACT, .fact = {kind, device, number}, .text = text};
-    catch_up(locked);
     vt_trace_file_append(locked, fact);
 }
 

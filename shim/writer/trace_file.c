@@ -30,7 +30,8 @@
 #define THOROUGH_LEVEL 3
 #define QUICK_LEVEL (-10)
 #define REPETITIVE_RATIO 4
-#define START_UP_FRAMES 8 /* of definitions, which do not repeat and still compress well */
+#define FRAMES_BETWEEN_SEARCHES 32 /* a quick one misses that a long step repeats */
+#define START_UP_FRAMES 8          /* of definitions, which do not repeat and still compress well */
 
 static VT_HOT_DATA struct {
     struct vt_header *header; /* the mapping; the tail follows */
@@ -50,7 +51,7 @@ static VT_HOT_DATA struct {
     uint32_t unread; /* the bytes of routine records that end the tail */
     struct vt_deltas deltas_before_unread;
     ZSTD_CCtx *zstd;
-    bool hurried;
+    bool repetitive; /* the last frame */
     struct vt_prefix *prefix;
     char *sealed;
 } file;
@@ -249,14 +250,16 @@ static bool seal(void)
     size_t bound = ZSTD_compressBound(file.header->tail_bytes);
     if (!file.zstd && !prepare_to_compress(bound))
         return give_up(strerror(ENOMEM));
+    bool thorough = file.repetitive || file.sequence < START_UP_FRAMES ||
+                    file.sequence % FRAMES_BETWEEN_SEARCHES == 0;
     ZSTD_CCtx_setParameter(file.zstd, ZSTD_c_compressionLevel,
-                           file.hurried ? QUICK_LEVEL : THOROUGH_LEVEL);
-    if (file.slot_used && !file.hurried)
+                           thorough ? THOROUGH_LEVEL : QUICK_LEVEL);
+    if (thorough && file.slot_used)
         ZSTD_CCtx_refPrefix(file.zstd, file.prefix->records, file.prefix->bytes);
     size_t bytes = ZSTD_compress2(file.zstd, file.sealed + sizeof frame, bound, tail, file.used);
     if (ZSTD_isError(bytes))
         return give_up(ZSTD_getErrorName(bytes));
-    file.hurried = file.sequence >= START_UP_FRAMES && bytes * REPETITIVE_RATIO >= file.used;
+    file.repetitive = bytes * REPETITIVE_RATIO < file.used;
     frame.bytes = (uint32_t)bytes;
     memcpy(file.sealed, &frame, sizeof frame);
     if (!write_frame(sizeof frame + bytes))

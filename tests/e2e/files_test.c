@@ -180,6 +180,26 @@ static void the_first_format_version_still_opens(void **state)
     assert_string_equal(sh_ok("vramtrace report --format html -o page old.vrt").err, "");
 }
 
+/* From `long_step.py 0`. */
+static void frames_with_prefixes_still_open(void **state)
+{
+    (void)state;
+    json_t *json = sh_json("zstd -dc $ROOT/tests/fixtures/format-1-prefixes.vrt.zst >old.vrt; "
+                           "vramtrace report --format json old.vrt");
+    assert_int_equal(number_at(json, "events"), 200 * 1150 * 2);
+    assert_false(has_limit(json, "damaged") || has_limit(json, "truncated"));
+}
+
+/* In a hurry, each of the fifty frames after the burst would take 13 KB. */
+static void a_long_step_compresses_again_after_a_burst(void **state)
+{
+    (void)state;
+    struct result size = sh_ok("$TRACE /usr/bin/python3 $ROOT/tests/programs/long_step.py 6000; "
+                               "stat -c %%s vramtrace-runs/*/*.vrt");
+    assert_in_range(atoi(size.out), 1, 550000);
+    assert_int_equal(number_at(report(), "events"), (200 * 1150 + 6000) * 2);
+}
+
 static void a_trace_is_private_unless_its_mode_is_set(void **state)
 {
     (void)state;
@@ -209,6 +229,8 @@ int main(void)
         TEST(a_trace_is_private_unless_its_mode_is_set),
         TEST(no_damage_crashes_the_analyzer),
         TEST(the_first_format_version_still_opens),
+        TEST(frames_with_prefixes_still_open),
+        TEST(a_long_step_compresses_again_after_a_burst),
     };
     return cmocka_run_group_tests_name("files", tests, NULL, NULL);
 }
