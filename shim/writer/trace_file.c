@@ -236,7 +236,7 @@ static bool write_frame(size_t bytes)
 static bool prepare_to_compress(size_t bound)
 {
     if (!(file.sealed = malloc(sizeof(struct vt_frame_header) + bound)) ||
-        !(file.prefix = malloc(sizeof *file.prefix)) || !(file.zstd = ZSTD_createCCtx()))
+        !(file.prefix = calloc(1, sizeof *file.prefix)) || !(file.zstd = ZSTD_createCCtx()))
         return false;
     ZSTD_CCtx_setParameter(file.zstd, ZSTD_c_checksumFlag, 1);
     return true;

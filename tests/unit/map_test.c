@@ -21,7 +21,7 @@ static void it_agrees_with_an_array(void **state)
         struct entry *entry = vt_map_find(&map, key);
         assert_int_equal(entry ? entry->value : 0, values[index]);
         if (entry && rand_r(&seed) % 2) {
-            struct entry taken;
+            struct entry taken = {0};
             assert_true(vt_map_take(&map, key, &taken, sizeof taken));
             assert_int_equal(taken.value, values[index]);
             assert_false(vt_map_take(&map, key, &taken, sizeof taken));
