@@ -197,9 +197,11 @@ static void advance(struct cursor *cursor)
         enter_chunk(cursor, chunk);
     /* In a reused slot, leftovers of an older chunk follow the last frame. */
     struct vt_frame_header frame;
-    if (read_frame_header(cursor, cursor->offset, &frame) && frame.chunk == chunk->number &&
-        frame.sequence == cursor->sequence) {
-        unseal(cursor, &frame);
+    if (read_frame_header(cursor, cursor->offset, &frame) && frame.chunk == chunk->number) {
+        if (frame.sequence == cursor->sequence)
+            unseal(cursor, &frame);
+        else /* either number may be the wrong one, and ours could fit the next chunk */
+            cursor_reject(cursor);
         return;
     }
     /* The first slot has no leftovers. Damage there would pass for the ring's own gap. */

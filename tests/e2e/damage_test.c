@@ -231,6 +231,24 @@ static void a_wrapped_trace_recovers_at_the_next_checkpoint(void **state)
             assert_int_equal(cut_to(file.frames[i].end - 1).weights, whole.weights);
 }
 
+/* No checksum covers the number. This one makes the next chunk seem to follow its frame. */
+static void a_wrong_sequence_number_does_not_hide_a_gap(void **state)
+{
+    (void)state;
+    struct reading whole = make_trace("churn=80000");
+    const struct frame *first = file.frames, *next;
+    while (first->header.chunk != 1)
+        assert_true(++first < file.frames + file.frame_count);
+    for (next = first; next->header.chunk != 2;)
+        assert_true(++next < file.frames + file.frame_count);
+    struct vt_frame_header wrong = first->header;
+    wrong.sequence = next->header.sequence - 1;
+    assert_int_equal(pwrite(file.fd, &wrong, sizeof wrong, (off_t)first->start), sizeof wrong);
+    struct reading reading = read_again();
+    assert_true(reading.warned);
+    assert_int_equal(reading.events, whole.events);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -238,6 +256,7 @@ int main(void)
         TEST(a_cut_chunk_gives_each_whole_frame),
         TEST(damage_to_any_byte_of_a_frame_is_noticed),
         TEST(a_wrapped_trace_recovers_at_the_next_checkpoint),
+        TEST(a_wrong_sequence_number_does_not_hide_a_gap),
     };
     return cmocka_run_group_tests_name("damage", tests, NULL, NULL);
 }
