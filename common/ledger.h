@@ -70,7 +70,9 @@ __attribute__((always_inline)) static inline bool
 vt_ledger_hold_tensor(struct vt_ledger *ledger, const struct vt_tensor *added)
 {
     struct vt_tensor *tensor =
-        added->device < VT_MAX_DEVICES ? vt_map_insert(&ledger->tensors, added->address) : NULL;
+        added->device < VT_MAX_DEVICES
+            ? vt_map_insert_sized(&ledger->tensors, added->address, sizeof *tensor)
+            : NULL;
     if (!tensor)
         return false;
     ledger->usage[tensor->device].tensor_bytes -= tensor->size;

@@ -65,15 +65,16 @@ static inline void *vt_map_find(const struct vt_map *map, uint64_t key)
     return word ? &map->entries[word - 1] : NULL;
 }
 
-/* The entry for `key`, zeroed if it is new. NULL for key 0 or when memory runs out. */
-static inline void *vt_map_insert(struct vt_map *map, uint64_t key)
+/* vt_map_insert, quicker where the compiler knows the size of an entry. */
+__attribute__((always_inline)) static inline void *
+vt_map_insert_sized(struct vt_map *map, uint64_t key, size_t entry_bytes)
 {
     if (!key || (map->count == map->capacity && !vt_map_grow(map)))
         return NULL;
     struct vt_map_slot *slot = vt_map_probe(map, key);
     if (slot->word)
         return &map->entries[slot->word - 1];
-    uint32_t words = (uint32_t)(map->entry_bytes / sizeof(uint64_t));
+    uint32_t words = (uint32_t)(entry_bytes / sizeof(uint64_t));
     uint32_t word = map->vacant ? map->vacant : map->used_words + 1;
     uint64_t *entry = &map->entries[word - 1];
     if (map->vacant)
@@ -83,11 +84,18 @@ static inline void *vt_map_insert(struct vt_map *map, uint64_t key)
     map->count++;
     *slot = (struct vt_map_slot){vt_map_hash(key), word};
     *entry = key;
+#pragma GCC unroll 3
     for (uint32_t i = 1; i < words; i++) {
         entry[i] = 0;
         __asm__(""); /* not memset, whose masked stores stall the caller's next read */
     }
     return entry;
+}
+
+/* The entry for `key`, zeroed if it is new. NULL for key 0 or when memory runs out. */
+static inline void *vt_map_insert(struct vt_map *map, uint64_t key)
+{
+    return vt_map_insert_sized(map, key, map->entry_bytes);
 }
 
 /* Removes the entry for `key`, if there is one, and leaves its first `bytes` in `copy`. */
