@@ -7,9 +7,8 @@
 #include "analyzer/render/summary.h"
 
 #define PAGE_FILE(name) ".incbin \"analyzer/render/page/" name "\"\n"
-#define EMBED(symbol, files)                                                                      \
-    __asm__(".pushsection .rodata\n.globl " #symbol "\n.hidden " #symbol "\n" #symbol ":\n" files \
-            ".byte 0\n.popsection");                                                              \
+#define EMBED(symbol, files)                                                      \
+    __asm__(".pushsection .rodata\n" #symbol ":\n" files ".byte 0\n.popsection"); \
     extern const char symbol[] __attribute__((visibility("hidden")))
 
 EMBED(page_markup, PAGE_FILE("page.html"));
