@@ -18,7 +18,7 @@ static char *next_word(char **line, const char **reason)
     char *word = *line + strspn(*line, BLANKS);
     if (!*word || *word == '#')
         return NULL;
-    char *in = word, *out = word;
+    char *in = word + strcspn(word, BLANKS "\""), *out = in;
     bool quoted = false;
     for (; *in && (quoted || !strchr(BLANKS, *in)); in++) {
         if (*in == '"')
@@ -98,8 +98,8 @@ static const char *parse_tag(struct vt_rule *rule, char *word, int *rank)
 /* A rule that was copied from a web page may have no-break spaces. */
 static void plain_blanks(char *line)
 {
-    char *out = line;
-    for (const char *in = line; *in; in++) {
+    char *out = strchrnul(line, *NO_BREAK_SPACE);
+    for (const char *in = out; *in; in++) {
         bool no_break = strncmp(in, NO_BREAK_SPACE, 2) == 0;
         in += no_break;
         *out++ = (char)(no_break ? ' ' : *in);
