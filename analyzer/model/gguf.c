@@ -25,6 +25,14 @@ static const struct architecture {
      .recurrent = true},
 };
 
+/* The pattern is a period, or says it for each layer. */
+static bool uses_window(struct fields *fields, uint64_t usual_period, uint64_t layer)
+{
+    const char *key = "attention.sliding_window_pattern";
+    uint64_t value = field_of_layer(fields, key, layer, usual_period);
+    return value && (json_is_array(field(fields, key)) || (layer + 1) % value);
+}
+
 static void read_layers(struct model *model, struct fields *fields,
                         const struct architecture *architecture)
 {
@@ -33,10 +41,6 @@ static void read_layers(struct model *model, struct fields *fields,
     model->draft_layers = draft < model->layers ? draft : 0;
     model->layers -= model->draft_layers;
     uint64_t window = field_or(fields, "attention.sliding_window", architecture->window);
-    uint64_t period =
-        architecture->period && window
-            ? field_or(fields, "attention.sliding_window_pattern", architecture->period)
-            : 0;
     uint64_t interval = vt_glob("qwen3next|qwen35*", model->architecture)
                             ? field_or(fields, "full_attention_interval", 4)
                             : 1;
@@ -45,8 +49,10 @@ static void read_layers(struct model *model, struct fields *fields,
         uint64_t heads = field_of_layer(fields, "attention.head_count", i, 0);
         if (interval && (i + 1) % interval == 0)
             layer->kv_heads = field_of_layer(fields, "attention.head_count_kv", i, heads);
+        bool slides =
+            architecture->period && window && uses_window(fields, architecture->period, i);
         if (layer->kv_heads)
-            layer->attention = period && (i + 1) % period ? ATTENTION_WINDOW : ATTENTION_FULL;
+            layer->attention = slides ? ATTENTION_WINDOW : ATTENTION_FULL;
         if (layer->attention == ATTENTION_WINDOW)
             model->window = window;
         /* Nemotron's layers without attention are either state or an MLP. */

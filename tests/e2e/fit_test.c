@@ -165,6 +165,28 @@ static void windows_stop_growing(void **state)
     assert_int_equal(per_gpu("qwen", "kv_cache_bytes"), GIB);
 }
 
+static void a_gguf_may_list_the_layers_with_a_window(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *pattern;
+        int64_t full_layers;
+    } cases[] = {{"4", 1}, {"1,1,1,0", 1}, {"0,0,1,0", 3}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        write_gguf("m.gguf",
+                   format_text("general.architecture=gemma3 gemma3.block_count=4 "
+                               "gemma3.embedding_length=256 gemma3.attention.head_count=4 "
+                               "gemma3.attention.sliding_window=512 "
+                               "gemma3.attention.sliding_window_pattern=%s",
+                               cases[i].pattern),
+                   "token_embd.weight:256x64", 0);
+        /* Past the window only the full layers grow, by 256 keys and values of two bytes. */
+        assert_int_equal(per_gpu("m.gguf -c 8192", "kv_cache_bytes") -
+                             per_gpu("m.gguf -c 4096", "kv_cache_bytes"),
+                         cases[i].full_layers * 4096 * 2 * 256 * 2);
+    }
+}
+
 static void state_does_not_grow(void **state)
 {
     (void)state;
@@ -253,6 +275,7 @@ int main(void)
         TEST(gpus_share_weights_and_heads),
         TEST(latent_attention_and_experts),
         TEST(windows_stop_growing),
+        TEST(a_gguf_may_list_the_layers_with_a_window),
         TEST(state_does_not_grow),
         TEST(a_trace_replaces_the_rule_of_thumb),
         TEST(bad_usage_gets_one_line),
