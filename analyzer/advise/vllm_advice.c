@@ -166,7 +166,11 @@ static const char *cost_of(const struct vllm_run *run, const struct knobs *knobs
     case OFFLOAD:
         return "that much of the weights crosses PCIe at every step, which is many times slower";
     default:
-        return value > run->was.of[knob] ? "less of the card is left for other programs" : NULL;
+        if (value > run->was.of[knob])
+            return "less of the card is left for other programs";
+        return knob == UTILIZATION
+                   ? arena_format("the budget drops from %s", value_of(knob, run->was.of[knob]))
+                   : NULL;
     }
 }
 
