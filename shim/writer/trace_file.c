@@ -7,17 +7,16 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include "common/retention.h"
 #include "shim/process.h"
+#include "shim/writer/compressor.h"
 #include "shim/writer/header.h"
 #include "shim/writer/say.h"
 
@@ -25,13 +24,6 @@
 #define PATH_BYTES (PATH_MAX + VT_FILE_NAME_BYTES)
 #define HIGH_DESCRIPTOR 512 /* out of the way of those that the program is about to get */
 #define RETRY_US 1000000
-/* A steady engine's records repeat, and a thorough search of those is quick and pays. Searching
- * any others is slow, and finds little. */
-#define THOROUGH_LEVEL 3
-#define QUICK_LEVEL (-10)
-#define REPETITIVE_RATIO 4
-#define FRAMES_BETWEEN_SEARCHES 32 /* a quick one misses that a long step repeats */
-#define START_UP_FRAMES 8          /* of definitions, which do not repeat and still compress well */
 
 static VT_HOT_DATA struct {
     struct vt_header *header; /* the mapping; the tail follows */
@@ -50,10 +42,7 @@ static VT_HOT_DATA struct {
     struct vt_deltas deltas;
     uint32_t unread; /* the bytes of routine records that end the tail */
     struct vt_deltas deltas_before_unread;
-    ZSTD_CCtx *zstd;
-    bool repetitive; /* the last frame */
-    struct vt_prefix *prefix;
-    char *sealed;
+    struct vt_compressor compressor;
 } file;
 
 static char folder_path[PATH_MAX], path[PATH_BYTES];
@@ -210,7 +199,7 @@ static inline void commit(void)
                      __ATOMIC_RELEASE);
 }
 
-static bool write_frame(size_t bytes)
+static bool write_frame(const char *frame, size_t bytes)
 {
     const struct vt_header *header = file.header;
     uint64_t slot = file.chunk ? 1 + (file.chunk - 1) % (header->slots - 1) : 0;
@@ -227,19 +216,10 @@ static bool write_frame(size_t bytes)
     errno = ENOSPC; /* what a short write means */
     if (!is_our_file(fd))
         trouble = "the file was replaced";
-    else if (pwrite(fd, file.sealed, bytes, (off_t)offset) != (ssize_t)bytes)
+    else if (pwrite(fd, frame, bytes, (off_t)offset) != (ssize_t)bytes)
         trouble = strerror(errno);
     close(fd);
     return !trouble || pause_for(trouble);
-}
-
-static bool prepare_to_compress(size_t bound)
-{
-    if (!(file.sealed = malloc(sizeof(struct vt_frame_header) + bound)) ||
-        !(file.prefix = calloc(1, sizeof *file.prefix)) || !(file.zstd = ZSTD_createCCtx()))
-        return false;
-    ZSTD_CCtx_setParameter(file.zstd, ZSTD_c_checksumFlag, 1);
-    return true;
 }
 
 /* The frame is written before the tail is reset, so a kill in between loses nothing. */
@@ -247,25 +227,16 @@ static bool seal(void)
 {
     struct vt_frame_header frame = {VT_FRAME_MAGIC, file.sequence, file.chunk, 0};
     const uint8_t *tail = (uint8_t *)file.header + VT_HEADER_BYTES;
-    size_t bound = ZSTD_compressBound(file.header->tail_bytes);
-    if (!file.zstd && !prepare_to_compress(bound))
+    struct vt_compressor *compressor = &file.compressor;
+    if (!compressor->zstd && !vt_compressor_start(compressor, file.header->tail_bytes))
         return give_up(strerror(ENOMEM));
-    bool thorough = file.repetitive || file.sequence < START_UP_FRAMES ||
-                    file.sequence % FRAMES_BETWEEN_SEARCHES == 0;
-    ZSTD_CCtx_setParameter(file.zstd, ZSTD_c_compressionLevel,
-                           thorough ? THOROUGH_LEVEL : QUICK_LEVEL);
-    if (thorough && file.slot_used)
-        ZSTD_CCtx_refPrefix(file.zstd, file.prefix->records, file.prefix->bytes);
-    size_t bytes = ZSTD_compress2(file.zstd, file.sealed + sizeof frame, bound, tail, file.used);
-    if (ZSTD_isError(bytes))
-        return give_up(ZSTD_getErrorName(bytes));
-    file.repetitive = bytes * REPETITIVE_RATIO < file.used;
-    frame.bytes = (uint32_t)bytes;
-    memcpy(file.sealed, &frame, sizeof frame);
-    if (!write_frame(sizeof frame + bytes))
+    const char *trouble = vt_compress(compressor, frame, !file.slot_used, tail, file.used);
+    if (trouble)
+        return give_up(trouble);
+    if (!write_frame(compressor->frame, compressor->frame_bytes))
         return false;
-    vt_prefix_keep(file.prefix, tail, file.used);
-    file.slot_used += sizeof frame + bytes;
+    vt_prefix_keep(compressor->prefix, tail, file.used);
+    file.slot_used += compressor->frame_bytes;
     file.sequence++;
     file.used = 0;
     file.deltas = (struct vt_deltas){0};
