@@ -1,4 +1,4 @@
-/* cuGetProcAddress, and the names of errors. */
+/* cuGetProcAddress. */
 #include "driver/driver.h"
 #include "stubs/stubs.h"
 
@@ -43,18 +43,4 @@ CUresult cuGetProcAddress(const char *name, void **address, int version, cuuint6
 {
     TRY(cuGetProcAddress_v2(name, address, version, flags, NULL));
     return *address ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
-}
-
-CUresult cuGetErrorName(CUresult error, const char **name)
-{
-    REQUIRE(name);
-    *name = error_name(error);
-    return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
-CUresult cuGetErrorString(CUresult error, const char **text)
-{
-    TRY(cuGetErrorName(error, text));
-    *text = error_text(error);
-    return CUDA_SUCCESS;
 }

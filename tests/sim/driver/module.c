@@ -1,9 +1,9 @@
 /* Modules and libraries, which all have one size. */
 #include "driver/driver.h"
 
+/* With the lock held. */
 static CUresult load(void *handle, const void *image)
 {
-    ENTER();
     REQUIRE(handle);
     kernels_declare(image);
     return resource_create(handle, MODULE, MODULE_BYTES, 0);
@@ -18,9 +18,7 @@ static CUresult unload(void *handle)
 CUresult cuModuleLoadData(CUmodule *module, const void *image)
 {
     ENTER_CONTEXT();
-    REQUIRE(module);
-    kernels_declare(image);
-    return resource_create((struct resource **)module, MODULE, MODULE_BYTES, 0);
+    return load(module, image);
 }
 
 CUresult cuModuleLoad(CUmodule *module, const char *path)
@@ -48,6 +46,7 @@ CUresult cuLibraryLoadData(CUlibrary *library, const void *image, CUjit_option *
                            void **jit_values, unsigned jit_count, CUlibraryOption *options,
                            void **values, unsigned count)
 {
+    ENTER();
     return load(library, image);
 }
 
@@ -55,6 +54,7 @@ CUresult cuLibraryLoadFromFile(CUlibrary *library, const char *path, CUjit_optio
                                void **jit_values, unsigned jit_count, CUlibraryOption *options,
                                void **values, unsigned count)
 {
+    ENTER();
     return load(library, NULL);
 }
 

@@ -1,6 +1,6 @@
 /*
- * The exports for which stream 0 is the calling thread's own stream. Those that can change what
- * is allocated or captured are here; the build makes the others aliases of the plain export.
+ * The exports for which stream 0 is the calling thread's own stream. The build makes those that
+ * are not here aliases of the plain export, for which it is the legacy stream.
  */
 #include "driver/driver.h"
 

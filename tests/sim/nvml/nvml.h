@@ -1,4 +1,4 @@
-/* The part of NVML's ABI that the simulator serves; its header is in no small package. */
+/* The part of NVML's ABI that the simulator serves. */
 #ifndef SIM_NVML_H
 #define SIM_NVML_H
 

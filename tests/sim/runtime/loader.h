@@ -1,4 +1,4 @@
-/* The way to the driver, for the runtime and for cuBLAS, which each have a copy of their own. */
+/* The way to the driver, for the runtime, cuBLAS and NCCL, which each have a copy of their own. */
 #ifndef SIM_LOADER_H
 #define SIM_LOADER_H
 

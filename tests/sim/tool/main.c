@@ -17,7 +17,7 @@ static const char USAGE[] =
     "  --state FILE           keep the ledger in FILE; join its machine if it exists\n"
     "  --hide-processes       NVML lists no processes, as in a container\n"
     "  --no-nvml              leave NVML off the library path\n"
-    "  --driver-only          preload no runtime and no cuBLAS\n";
+    "  --driver-only          preload nothing\n";
 
 void usage_error(void)
 {

@@ -53,7 +53,7 @@ static void size_cards(struct options *options, uint64_t total_bytes)
         if (card->neighbour_bytes && i >= options->card_count)
             errx(EXIT_TOOL_FAILED, "--neighbour: there is no card %d", i);
         if (card->neighbour_bytes + card->desktop_bytes > total_bytes - CARD_RESERVED_BYTES)
-            errx(EXIT_TOOL_FAILED, "--neighbour: card %d does not have that much memory", i);
+            errx(EXIT_TOOL_FAILED, "card %d is too small for --neighbour and --desktop", i);
     }
 }
 
