@@ -61,6 +61,14 @@ static void a_check_that_hangs_does_not_stop_the_next(void **state)
     assert_contains(result.out, "assumption 14: not testable here. ");
 }
 
+static void a_mistyped_name_does_not_pass(void **state)
+{
+    (void)state;
+    struct result result = sh(COPY "ONLY=asumption_1 $GPU " RUN_KIT);
+    assert_int_equal(result.status, 2);
+    assert_contains(result.out, "no check matches ONLY");
+}
+
 static void without_a_gpu_they_are_skipped(void **state)
 {
     (void)state;
@@ -88,6 +96,7 @@ int main(void)
         TEST(they_suit_other_machines),
         TEST(a_shim_that_sees_nothing_fails_them),
         TEST(a_check_that_hangs_does_not_stop_the_next),
+        TEST(a_mistyped_name_does_not_pass),
         TEST(without_a_gpu_they_are_skipped),
         TEST(the_kit_has_every_library_but_glibc_and_the_driver),
     };

@@ -16,6 +16,7 @@
 static const char *results;
 static int check_seconds = USUAL_CHECK_SECONDS;
 static time_t end;
+static bool any_ran;
 
 static void start_clock(int seconds)
 {
@@ -39,6 +40,7 @@ static int set_up(void **state)
 static void run_check(void **state)
 {
     const struct check *check = *state;
+    any_ran = true;
     findings_begin(check->assumption);
     if (time(NULL) >= end)
         fail_msg("the time for all checks is used up");
@@ -68,9 +70,11 @@ int main(void)
     if (asked)
         check_seconds = atoi(asked);
     end = time(NULL) + CHECKS_IN_TOTAL * MAX(check_seconds, USUAL_CHECK_SECONDS);
-    if (getenv("ONLY"))
-        cmocka_set_test_filter(getenv("ONLY"));
     int failed = _cmocka_run_group_tests("gpu", tests, count, set_up, leave_scratch);
+    if (!failed && !any_ran) {
+        fputs("check-gpu: no check matches ONLY\n", stderr);
+        return 2;
+    }
     findings_print();
     return failed != 0;
 }

@@ -1,4 +1,4 @@
-/* Reads the card. It shares no code with the shim, whose readings it is there to check. */
+/* Reads the card. It checks the shim's readings, and shares only NVML's types with it. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <unistd.h>

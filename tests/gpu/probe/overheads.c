@@ -26,16 +26,19 @@ void probe_sizes(void)
     MUST(load_module(&module));
     figure("module_data", MODULE_DATA_BYTES);
     figure("module_at_load", growth());
-    MUST(launch(module, "shallow", stream) || cuStreamSynchronize(stream));
+    MUST(launch(module, "shallow", stream));
+    MUST(cuStreamSynchronize(stream));
     figure("module_at_launch", growth());
 
     MUST(cuGraphInstantiateWithFlags(&executable, capture_kernels(module, stream), 0));
     figure("graph_kernels", GRAPH_KERNELS);
     figure("graph_at_instantiation", growth());
-    MUST(cuGraphLaunch(executable, stream) || cuStreamSynchronize(stream));
+    MUST(cuGraphLaunch(executable, stream));
+    MUST(cuStreamSynchronize(stream));
     figure("graph_at_launch", growth());
 
-    MUST(launch(module, "deep", stream) || cuStreamSynchronize(stream));
+    MUST(launch(module, "deep", stream));
+    MUST(cuStreamSynchronize(stream));
     figure("frame", FRAME_BYTES);
     figure("stack", growth());
     figure("threads", attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
@@ -74,7 +77,8 @@ void probe_exhaustion(void)
     open_context();
     CUstream stream = new_stream();
     MUST(load_module(&module));
-    MUST(launch(module, "shallow", stream) || cuStreamSynchronize(stream));
+    MUST(launch(module, "shallow", stream));
+    MUST(cuStreamSynchronize(stream));
     CUgraph graph = capture_kernels(module, stream);
     /* The oldest form, which every driver has. */
     MUST(cuGetProcAddress("cuCtxCreate", &create_context, 3020, 0, NULL));
@@ -182,7 +186,8 @@ void probe_costs(void)
     figure("allocation_us", median_us(allocate_and_free));
     figure("module_us", median_us(load_and_unload));
     CUmodule module;
-    MUST(load_module(&module) || cuModuleGetFunction(&shallow, module, "shallow"));
+    MUST(load_module(&module));
+    MUST(cuModuleGetFunction(&shallow, module, "shallow"));
     figure("launch_ns", median_us(launch_many));
     run_out_of_memory();
     figure("driver_code", ask_driver());

@@ -67,7 +67,8 @@ static bool has_context(void)
     CUcontext context = NULL;
     unsigned flags;
     int active = 0;
-    MUST(cuDevicePrimaryCtxGetState(0, &flags, &active) || cuCtxGetCurrent(&context));
+    MUST(cuDevicePrimaryCtxGetState(0, &flags, &active));
+    MUST(cuCtxGetCurrent(&context));
     return active || context;
 }
 
@@ -104,7 +105,8 @@ void probe_queries(void)
 
     open_context();
     stream = new_stream();
-    MUST(cuMemAllocAsync(&pooled, MIB, stream) || cuStreamSynchronize(stream));
+    MUST(cuMemAllocAsync(&pooled, MIB, stream));
+    MUST(cuStreamSynchronize(stream));
     figure("disturbed_relaxed", count_disturbed_captures(CU_STREAM_CAPTURE_MODE_RELAXED));
     figure("disturbed_global", count_disturbed_captures(CU_STREAM_CAPTURE_MODE_GLOBAL));
 }
