@@ -59,7 +59,7 @@ static void it_runs_on_glibc_2_28(void **state)
     (void)state;
     sh_ok("set -e; " UNPACK "; mkdir -p root/{toy,tmp}; mv tree root; " COPY_TOY "root/toy; "
           "cp -a $VRAMTRACE_CACHE/sysroot-$RELEASE_ARCH/glibc/lib{,64} root");
-    sh_ok("micromamba create -q -y -p $PWD/conda -c conda-forge --platform linux-%s libgcc && "
+    sh_ok(". $ROOT/scripts/cache.sh; conda_create $PWD/conda --platform linux-%s libgcc && "
           "cp conda/lib/libgcc_s.so.1 root/lib64",
           is_arm() ? "aarch64" : "64");
     const char *in_root = format_text("env -u TMPDIR " IN_ROOT " %s root",
