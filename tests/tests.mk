@@ -33,7 +33,7 @@ $(BUILD)/tests/%: $(call objects,tests/%.c $(wildcard tests/support/*.c))
 
 suites = $(patsubst %.c,%,$(wildcard tests/$1/*_test.c))
 
-# `make run-e2e/routes_test` runs one suite. An engine suite takes its release: .../vllm_test@new.
+# `make run-e2e/routes_test` runs one suite. An engine suite takes its release: .../matrix_test@new.
 run-unit/%: $(BUILD)/tests/unit/%
 	@$(EMULATOR) $< 2>&1
 

@@ -2,17 +2,17 @@
 BENCH := $(BUILD)/bench
 BENCH_PROGRAM = mkdir -p $(@D) && $(CC) $(BASE_CFLAGS) $(INCLUDES) $(CFLAGS) -o $@ $< -ldl
 
-$(BENCH)/events: tests/bench/workloads/events.c tests/bench/workloads/c10.h
+$(BENCH)/events: tests/bench/workloads/events.c tests/programs/c10.h
 	$(BENCH_PROGRAM)
 
 # memray only starts Python programs, so there the same code is a library.
-$(BENCH)/events.so: tests/bench/workloads/events.c tests/bench/workloads/c10.h
+$(BENCH)/events.so: tests/bench/workloads/events.c tests/programs/c10.h
 	$(BENCH_PROGRAM) -shared -fPIC
 
 $(BENCH)/driver/libcuda.so.1: tests/bench/workloads/heap_driver.c
 	$(BENCH_PROGRAM) -shared -fPIC -Wl,-Bsymbolic
 
-$(BENCH)/switch.so: tests/bench/workloads/switch.c tests/bench/workloads/c10.h
+$(BENCH)/switch.so: tests/bench/workloads/switch.c tests/programs/c10.h
 	$(BENCH_PROGRAM) -shared -fPIC
 
 .PHONY: bench bench-programs

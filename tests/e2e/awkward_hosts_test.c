@@ -199,7 +199,5 @@ int main(void)
         TEST(the_shim_may_be_preloaded_twice),
         TEST(another_interposer_sees_each_call_once),
     };
-    if (getenv("ONLY"))
-        cmocka_set_test_filter(getenv("ONLY"));
     return cmocka_run_group_tests_name("awkward hosts", tests, NULL, NULL);
 }

@@ -24,7 +24,7 @@ static void none_has_a_private_path(void **state)
 {
     (void)state;
     const char *contents =
-        sh_ok(EACH_BUNDLE "unzip -p $bundle '*.md' '*.html'; vramtrace report "
+        sh_ok(EACH_BUNDLE "unzip -p $bundle '*.md' '*.html' log.txt; vramtrace report "
                           "--format json $bundle | grep -v '\"\\(run\\|trace\\)\"'; "
                           "done | tee $TMPDIR/contents | wc -c")
             .out;

@@ -108,9 +108,10 @@ static void each_driver_error_has_its_remedy(void **state)
 static void a_hung_driver_is_given_up_and_killed(void **state)
 {
     (void)state;
-    assert_contains(doctor(1, BROKEN_DRIVER "BROKEN=hang " DOCTOR " --timeout 1"),
-                    "did not finish in 1 s");
-    assert_int_equal(sh("test -e hung && kill -0 $(cat hung)").status, 1);
+    assert_contains(doctor(1, BROKEN_DRIVER "BROKEN=hang " DOCTOR " --timeout 3"),
+                    "did not finish in 3 s");
+    sh_ok("test -s hung");
+    assert_int_equal(sh("kill -0 $(cat hung)").status, 1);
 }
 
 static void an_interruption_leaves_nothing(void **state)

@@ -11,11 +11,7 @@
 
 static void assert_refused(const char *arguments, const char *cause)
 {
-    struct result result = sh("vramtrace %s", arguments);
-    assert_int_equal(result.status, 2);
-    assert_string_equal(result.out, "");
-    assert_int_equal(count_of(result.err, "\n"), 1);
-    assert_contains(result.err, cause);
+    assert_refusal(sh("vramtrace %s", arguments), cause);
 }
 
 static void unreadable_input_gets_one_line(void **state)
@@ -44,10 +40,10 @@ static void no_trace_gets_the_places_and_the_reasons(void **state)
     assert_contains(result.err, "No GPU was used");
     assert_contains(result.err, "The traces are in another directory");
 
+    NEEDS_MOUNTS();
     result = sh("unshare -r -m sh -c 'mount -t tmpfs none /dev/shm; cd other; "
                 "VRAMTRACE_DIR=../hollow vramtrace report'");
-    if (result.status != 2)
-        skip();
+    assert_int_equal(result.status, 2);
     assert_contains(result.err, "other/../hollow (from VRAMTRACE_DIR)\n");
     assert_contains(result.err, format_text("%s/vramtrace-runs-0 (No such file", getenv("TMPDIR")));
     assert_contains(result.err, "/dev/shm/vramtrace-runs-0 (No such file");

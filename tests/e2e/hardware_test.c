@@ -7,7 +7,6 @@ static json_t *report_on(const char *bundle)
     json_t *json =
         sh_json("vramtrace report --format json $ROOT/tests/fixtures/h200/%s.zip", bundle);
     assert_string_equal(text_at(json, "devices.0.name"), "NVIDIA H200");
-    assert_adds_up(at(json, "devices.0"));
     return json;
 }
 

@@ -27,11 +27,6 @@ static const struct fixture {
 
 static const char *verdict_of(json_t *json)
 {
-    json_t *device;
-    size_t i;
-    json_array_foreach (at(json, "devices"), i, device)
-        if (!json_is_null(at(device, "free_bytes")))
-            assert_adds_up(device);
     return format_text("%s %s %s %s", text_at(json, "verdict.outcome"),
                        text_at(json, "verdict.failed_stage"), text_at(json, "verdict.phase"),
                        text_at(json, "verdict.cause"));

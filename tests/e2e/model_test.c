@@ -22,10 +22,7 @@ static void assert_weights(const char *name, int64_t bytes)
 
 static void assert_refused(const char *name, const char *says)
 {
-    struct result result = sh("vramtrace-sanitized fit %s", name);
-    assert_contains(result.err, says);
-    assert_int_equal(count_of(result.err, "\n"), 1);
-    assert_int_equal(result.status, 2);
+    assert_refusal(sh("vramtrace-sanitized fit %s", name), says);
 }
 
 static void safetensors_headers_give_the_weights(void **state)

@@ -214,11 +214,7 @@ static void gaps_and_unfinished_runs_survive(void **state)
 
 static void assert_refused(const char *arguments, const char *cause)
 {
-    struct result result = sh("vramtrace-sanitized %s", arguments);
-    assert_contains(result.err, cause);
-    assert_int_equal(result.status, 2);
-    assert_string_equal(result.out, "");
-    assert_int_equal(count_of(result.err, "\n"), 1);
+    assert_refusal(sh("vramtrace-sanitized %s", arguments), cause);
 }
 
 /* Zips a packed trace whose frames are `count` copies of what the shell command prints. */

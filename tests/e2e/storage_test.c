@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "tests/support/harness.h"
+#include "tests/support/unharmed.h"
 
 #define STRANGER "12345"
 #define CRASH "weights=1024 alloc=2 touch=up await=go churn=100000 kv=30000 exit=3"
@@ -105,6 +105,32 @@ static void recording_goes_on_once_there_is_room(void **state)
         assert_int_equal(number_at(both[i], "devices.0.stages.unknown"), 2 * MIB);
         /* The tensors; a context, 5 allocations and 2 frees; the failure. */
         assert_int_equal(number_at(both[i], "events"), 3 * 20000 + 8 + 1);
+    }
+}
+
+/* Here the shim's own calls fail, between the program's call and its look at the error. */
+static void errno_and_dlerror_survive_each_trouble(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *trouble, *complaint;
+    } cases[] = {
+        {"small a; fill a; export VRAMTRACE_DIR=a", "(No space left on device); tracing to"},
+        {"small b; head -c 960k /dev/zero >b/filler; export VRAMTRACE_DIR=b",
+         "(No space left on device); the program runs on"},
+        {"small c; mount -o remount,ro c; export VRAMTRACE_DIR=c", "(Read-only file system)"},
+        {"mkdir d; cd d; rmdir ../d", "; tracing to"},
+        {"ulimit -f 16", "recording no trace"},
+        {"ulimit -f 64", "the program runs on"},
+    };
+    struct result plain = sh_ok("$GPU " AWKWARD "busy");
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct result traced = in_namespace(format_text(
+            "export -f small fill; $GPU bash -c '%s; LD_PRELOAD=$BUILD/libvramtrace.so:$LD_PRELOAD "
+            "exec " AWKWARD "busy'",
+            cases[i].trouble));
+        assert_same_run(traced, plain);
+        assert_contains(traced.err, cases[i].complaint);
     }
 }
 
@@ -296,6 +322,7 @@ int main(void)
         TEST(every_disk_may_be_full),
         TEST(a_disk_may_fill_in_mid_run),
         TEST(recording_goes_on_once_there_is_room),
+        TEST(errno_and_dlerror_survive_each_trouble),
         TEST(pruning_makes_room_on_a_small_disk),
         TEST(a_live_trace_is_known_on_an_overlay),
         TEST(a_size_limit_spares_run_and_its_program),

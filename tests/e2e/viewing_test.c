@@ -6,8 +6,9 @@
 
 #define FAILED_RUN "$TRACE simgpu run --neighbour 350 -- $BUILD/examples/toy_server"
 #define WATCH "vramtrace-sanitized watch -n 0.02"
-#define AWAIT_TEXT \
-    "await_text() { for _ in {1..6000}; do grep -qs \"$1\" out && break; sleep 0.01; done; }; "
+#define AWAIT_TEXT                                                                            \
+    "await_text() { for _ in {1..6000}; do grep -qs \"$1\" out && return; sleep 0.01; done; " \
+    "echo \"await_text: no $1\" >&2; return 1; }; "
 
 /* What the command writes to a terminal of that size. */
 static const char *on_terminal(int columns, int lines, const char *command)

@@ -5,7 +5,7 @@
 #include "tests/support/engines.h"
 #include "tests/support/models.h"
 
-#define LLAMA_CPP "$VRAMTRACE_CACHE/llama-cpp/bin/"
+#define LLAMA_CPP_BIN "$VRAMTRACE_CACHE/llama-cpp/bin/"
 
 /* vLLM */
 
@@ -141,10 +141,11 @@ static void write_case(const struct gguf_case *tried)
 /* llama.cpp logs each buffer in MiB, to two decimals. */
 static void assert_cache_is_llama_cpps(const char *file, const char *type, int context, int slots)
 {
-    const char *log = sh_ok(LLAMA_CPP "llama-batched-bench -m %s -c %d -npl %d -npp 1 -ntg 1 -t 1 "
-                                      "-fa on -ctk %s -ctv %s --fit off --offline -v 2>&1",
-                            file, context * slots, slots, type, type)
-                          .out;
+    const char *log =
+        sh_ok(LLAMA_CPP_BIN "llama-batched-bench -m %s -c %d -npl %d -npp 1 -ntg 1 -t 1 "
+                            "-fa on -ctk %s -ctv %s --fit off --offline -v 2>&1",
+              file, context * slots, slots, type, type)
+            .out;
     double logged = 0;
     int buffers = 0;
     for (; (log = strstr(log, " buffer size =")); log++) {
@@ -163,14 +164,14 @@ static void assert_cache_is_llama_cpps(const char *file, const char *type, int c
 static void the_cache_is_llama_cpps(void **state)
 {
     (void)state;
-    if (!is_release("new") || sh("test -x " LLAMA_CPP "llama-batched-bench").status)
+    if (!is_release("new") || sh("test -x " LLAMA_CPP_BIN "llama-batched-bench").status)
         skip();
     for (size_t i = 0; i < COUNT(gguf_cases); i++) {
         write_case(&gguf_cases[i]);
         assert_cache_is_llama_cpps("model.gguf", "f16", 5000, 1);
         assert_cache_is_llama_cpps("model.gguf", "q8_0", 3000, 3);
     }
-    sh_ok(LLAMA_CPP "llama-gguf-split --split-max-tensors 20 model.gguf part");
+    sh_ok(LLAMA_CPP_BIN "llama-gguf-split --split-max-tensors 20 model.gguf part");
     assert_cache_is_llama_cpps("part-00001-of-00003.gguf", "q4_0", 8192, 2);
     assert_int_equal(
         number_at(sh_json("vramtrace fit part-00002-* --format json"), "model.weight_bytes"),
@@ -221,7 +222,5 @@ int main(void)
         TEST(the_cache_is_llama_cpps),
         TEST(estimated_parameters_are_those_of_transformers),
     };
-    if (getenv("ONLY"))
-        cmocka_set_test_filter(getenv("ONLY"));
     return cmocka_run_group_tests_name("fit", tests, NULL, NULL);
 }

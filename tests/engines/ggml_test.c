@@ -195,8 +195,6 @@ int main(void)
         TEST(runners_without_a_model_are_no_attempts),
         TEST(models_loaded_together_are_judged_apart),
     };
-    if (getenv("ONLY"))
-        cmocka_set_test_filter(getenv("ONLY"));
     size_t count = is_release(LLAMA_CPP) ? COUNT(llama_cpp) : COUNT(ollama);
     return is_ggml_release() &&
            _cmocka_run_group_tests("ggml", is_release(LLAMA_CPP) ? llama_cpp : ollama,

@@ -43,7 +43,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {TEST(the_api_matches_vllms_log),
                                        TEST(the_server_matches_vllms_log)};
-    if (getenv("SUBSET"))
+    if (getenv("SUBSET") && !getenv("ONLY"))
         cmocka_set_test_filter(is_release("new") ? "the_server_*" : "the_api_*");
     return cmocka_run_group_tests_name("healthy", tests, NULL, NULL);
 }

@@ -178,7 +178,5 @@ int main(void)
             count++;
         }
     }
-    if (getenv("ONLY"))
-        cmocka_set_test_filter(getenv("ONLY"));
     return !count || _cmocka_run_group_tests("matrix", tests, count, NULL, NULL);
 }

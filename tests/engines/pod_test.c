@@ -64,7 +64,5 @@ static void two_ranks_crash_through_five_restarts(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {TEST(two_ranks_crash_through_five_restarts)};
-    if (getenv("ONLY"))
-        cmocka_set_test_filter(getenv("ONLY"));
     return is_release("old") ? cmocka_run_group_tests_name("pod", tests, NULL, NULL) : 0;
 }

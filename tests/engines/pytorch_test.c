@@ -98,7 +98,5 @@ int main(void)
         WITH(a_memory_cap_is_an_oom, NATIVE),
         WITH(the_profiler_keeps_its_events, NATIVE),
     };
-    if (getenv("ONLY"))
-        cmocka_set_test_filter(getenv("ONLY"));
     return cmocka_run_group_tests_name("pytorch", tests, NULL, NULL);
 }

@@ -203,8 +203,6 @@ int main(void)
         TEST(ray_passes_the_preload_to_its_workers),
         TEST(a_ray_worker_runs_out),
     };
-    if (getenv("ONLY"))
-        cmocka_set_test_filter(getenv("ONLY"));
     return is_release("new") ? cmocka_run_group_tests_name("ranks", new, NULL, NULL)
                              : cmocka_run_group_tests_name("ranks", old, NULL, NULL);
 }

@@ -246,8 +246,6 @@ int main(void)
         TEST(the_image_encoder_is_multimodal),           TEST(a_card_with_no_room_for_a_context),
         TEST(state_inside_the_kv_cache_is_a_limit),
     };
-    if (getenv("ONLY"))
-        cmocka_set_test_filter(getenv("ONLY"));
     return is_release("old") ? cmocka_run_group_tests(old, NULL, NULL)
                              : cmocka_run_group_tests(new, NULL, NULL);
 }

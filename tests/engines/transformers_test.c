@@ -85,9 +85,7 @@ int main(void)
         TEST(layers_on_disk_are_named_as_such),
         TEST(adapters_have_their_true_size),
     };
-    if (getenv("ONLY"))
-        cmocka_set_test_filter(getenv("ONLY"));
-    else if (getenv("SUBSET"))
+    if (getenv("SUBSET") && !getenv("ONLY"))
         cmocka_set_test_filter(is_release("sglang") ? "layers_on_disk*"
                                : is_release("old")  ? "*"
                                                     : "");

@@ -174,7 +174,5 @@ int main(void)
         TEST(actionlint_accepts_the_workflow),
         TEST(shellcheck_accepts_the_scripts),
     };
-    if (getenv("ONLY"))
-        cmocka_set_test_filter(getenv("ONLY"));
     return cmocka_run_group_tests_name("recipes", tests, NULL, NULL);
 }

@@ -15,11 +15,7 @@
 
 static void assert_refused_from(const char *source, const char *arguments, const char *cause)
 {
-    struct result result = sh("%s " CAPPED, source, format_text("vramtrace %s", arguments));
-    assert_contains(result.err, cause);
-    assert_int_equal(result.status, 2);
-    assert_string_equal(result.out, "");
-    assert_int_equal(count_of(result.err, "\n"), 1);
+    assert_refusal(sh("%s " CAPPED, source, format_text("vramtrace %s", arguments)), cause);
 }
 
 static void assert_refused(const char *arguments, const char *cause)
@@ -329,6 +325,5 @@ int main(void)
         TEST(a_config_and_its_checkpoint_are_limited),
         TEST(the_manual_states_every_limit),
     };
-    cmocka_set_test_filter(getenv("ONLY"));
     return cmocka_run_group_tests_name("limits", tests, NULL, NULL);
 }

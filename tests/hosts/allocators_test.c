@@ -115,7 +115,5 @@ int main(void)
         TEST(beside_jemalloc),
         TEST(beside_tcmalloc),
     };
-    if (getenv("ONLY"))
-        cmocka_set_test_filter(getenv("ONLY"));
     return cmocka_run_group_tests_name("allocators", tests, NULL, NULL);
 }

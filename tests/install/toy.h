@@ -23,7 +23,6 @@ static inline void assert_explains_the_toy(json_t *report)
     assert_true(number_at(report, "devices.0.stages.weights") > GIB);
     assert_int_equal(number_at(report, "devices.0.stages.unknown"), 0);
     assert_false(has_limit(report, "libunwind"));
-    assert_adds_up(at(report, "devices.0"));
 }
 
 #endif

@@ -16,6 +16,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/programs/c10.h"
+
 #include "tests/sim/simgpu.h"
 
 #define MIB ((size_t)1 << 20)
@@ -23,7 +25,7 @@
 #define PEAK_MIB 3000
 #define SMALL_SITES 100
 
-static void (*report_tensor)(char *, int64_t, size_t, size_t, uint16_t);
+static c10_usage_function *report_tensor;
 static char *scratch;
 
 static void *allocate(size_t bytes)
@@ -35,10 +37,10 @@ static void *allocate(size_t bytes)
 static void compute(long tensors)
 {
     for (long i = 0; i < tensors; i++) {
-        char *address = scratch + random() % 1024 * 512;
+        uintptr_t address = (uintptr_t)scratch + random() % 1024 * 512;
         int64_t bytes = 1 + random() % 65536;
-        report_tensor(address, bytes, 0, 0, 1);
-        report_tensor(address, -bytes, 0, 0, 1);
+        report_tensor(address, bytes, 0, 0, C10_GPU(0));
+        report_tensor(address, -bytes, 0, 0, C10_GPU(0));
     }
 }
 
@@ -63,7 +65,7 @@ static void remember_request(size_t bytes)
 
 int main(int argc, char **argv)
 {
-    report_tensor = dlsym(RTLD_DEFAULT, "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE");
+    report_tensor = dlsym(RTLD_DEFAULT, C10_REPORT_USAGE);
     if (argc < 4 || !report_tensor)
         return 99;
     long steps = atol(argv[2]), noise = atol(argv[3]);

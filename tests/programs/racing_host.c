@@ -7,16 +7,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "tests/programs/c10.h"
+
 #include "vramtrace/vramtrace.h"
 
 #define THREADS 4
 #define ROUNDS 200
 #define TENSORS 200
 #define BLOCK_BYTES (2 << 20)
-#define DEVICE_0 1 /* c10::Device: the type CUDA, then the index */
-
-void report_tensor(CUdeviceptr address, long bytes, size_t allocated, size_t reserved,
-                   short device) __asm__("_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE");
 
 static pthread_barrier_t meeting;
 static bool races;
@@ -36,8 +34,8 @@ static void use_tensors(CUdeviceptr block, unsigned *seed)
     for (int i = 0; i < TENSORS; i++) {
         CUdeviceptr address = block + (CUdeviceptr)(rand_r(seed) % 2048) * 512;
         long bytes = 1 + rand_r(seed) % 65536;
-        report_tensor(address, bytes, 0, 0, DEVICE_0);
-        report_tensor(address, -bytes, 0, 0, DEVICE_0);
+        c10_report_usage(address, bytes, 0, 0, C10_GPU(0));
+        c10_report_usage(address, -bytes, 0, 0, C10_GPU(0));
     }
 }
 

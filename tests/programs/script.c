@@ -28,6 +28,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/programs/c10.h"
+
 #include "vramtrace/vramtrace.h"
 
 #define MAX_LIVE 4096
@@ -142,11 +144,11 @@ static void map(size_t bytes)
 
 static void report_tensor(CUdeviceptr address, int64_t bytes)
 {
-    static void (*usage)(CUdeviceptr, int64_t, size_t, size_t, uint16_t);
+    static c10_usage_function *usage;
     if (!usage)
-        usage = dlsym(RTLD_DEFAULT, "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE");
+        usage = dlsym(RTLD_DEFAULT, C10_REPORT_USAGE);
     if (usage) /* the shim has it */
-        usage(address, bytes, 0, 0, (uint16_t)(device << 8 | 1));
+        usage(address, bytes, 0, 0, C10_GPU(device));
 }
 
 void kv_cache_tensor(size_t bytes)
@@ -197,9 +199,8 @@ static bool do_memory_word(const char *word, const char *value)
     } else if (is(word, "churn")) {
         churn(atol(value));
     } else if (is(word, "oom")) {
-        void (*failure)(int64_t, size_t, size_t, uint16_t) =
-            dlsym(RTLD_DEFAULT, "_ZN3c1027reportOutOfMemoryToProfilerElmmNS_6DeviceE");
-        failure((int64_t)bytes, 0, 0, (uint16_t)(device << 8 | 1));
+        c10_failure_function *failure = dlsym(RTLD_DEFAULT, C10_REPORT_FAILURE);
+        failure((int64_t)bytes, 0, 0, C10_GPU(device));
     } else {
         return false;
     }

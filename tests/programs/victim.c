@@ -9,7 +9,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-static void (*report_tensor)(uint64_t, int64_t, size_t, size_t, uint16_t);
+#include "tests/programs/c10.h"
+
+static c10_usage_function *report_tensor;
 static struct victim_progress *progress;
 static uint64_t most_calls = UINT64_MAX;
 
@@ -20,7 +22,7 @@ static void *work(void *own)
         bool frees = victim_freed(calls + 1) > victim_freed(calls);
         uint64_t number = frees ? victim_freed(calls) : victim_allocated(calls);
         int64_t bytes = (int64_t)victim_size(thread, number);
-        report_tensor(victim_address(thread, number), frees ? -bytes : bytes, 0, 0, 1);
+        report_tensor(victim_address(thread, number), frees ? -bytes : bytes, 0, 0, C10_GPU(0));
         progress[thread].calls = ++calls;
     }
     return NULL;
@@ -28,7 +30,7 @@ static void *work(void *own)
 
 int main(int argc, char **argv)
 {
-    report_tensor = dlsym(RTLD_DEFAULT, "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE");
+    report_tensor = dlsym(RTLD_DEFAULT, C10_REPORT_USAGE);
     if (argc < 2 || !report_tensor)
         return 99;
     if (argc > 2)

@@ -7,8 +7,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define PRELUDE \
-    "ulimit -c 0; await() { for _ in {1..6000}; do [ -e $1 ] && break; sleep 0.01; done; }; "
+#define PRELUDE                                                                             \
+    "ulimit -c 0; await() { for _ in {1..6000}; do [ -e $1 ] && return; sleep 0.01; done; " \
+    "echo \"await: no $1\" >&2; return 1; }; "
 
 static char scratch[PATH_MAX];
 static time_t deadline;
@@ -26,6 +27,11 @@ const char *format_text(const char *format, ...)
     return text;
 }
 
+__attribute__((constructor)) static void select_tests(void)
+{
+    cmocka_set_test_filter(getenv("ONLY"));
+}
+
 static void prepare_environment(void)
 {
     const char *build = getenv("BUILD");
@@ -41,6 +47,7 @@ static void prepare_environment(void)
     unsetenv("VRAMTRACE_MAX_MB");
     unsetenv("VRAMTRACE_KEEP");
     unsetenv("MAKEFLAGS");
+    unsetenv("ONLY");
 }
 
 int enter_scratch(void **state)
@@ -126,17 +133,7 @@ void need(const char *format, ...)
         skip();
 }
 
-json_t *sh_json(const char *format, ...)
-{
-    FORMATTED(command);
-    json_error_t error;
-    json_t *json = json_loads(sh_ok("%s", command).out, 0, &error);
-    if (!json)
-        fail_msg("%s: %s", command, error.text);
-    return json;
-}
-
-void assert_adds_up(json_t *device)
+static void assert_adds_up(json_t *device)
 {
     static const char *const parts[] = {"allocator_cache_bytes", "other_processes_bytes",
                                         "reserved_bytes", "untracked_bytes", "free_bytes"};
@@ -152,13 +149,24 @@ void assert_adds_up(json_t *device)
     assert_int_equal(sum, number_at(device, "total_bytes"));
 }
 
+json_t *sh_json(const char *format, ...)
+{
+    FORMATTED(command);
+    json_error_t error;
+    json_t *json = json_loads(sh_ok("%s", command).out, 0, &error);
+    if (!json)
+        fail_msg("%s: %s", command, error.text);
+    json_t *device, *devices = at(json, "verdict") ? at(json, "devices") : NULL;
+    size_t i;
+    json_array_foreach (devices, i, device) /* a log may leave a part unknown */
+        if (strcmp(text_at(json, "source"), "log") != 0 || !json_is_null(at(device, "free_bytes")))
+            assert_adds_up(device);
+    return json;
+}
+
 json_t *report(void)
 {
-    json_t *json = sh_json("vramtrace report --format json"), *device;
-    size_t i;
-    json_array_foreach (at(json, "devices"), i, device)
-        assert_adds_up(device);
-    return json;
+    return sh_json("vramtrace report --format json");
 }
 
 json_t *at(json_t *json, const char *path)
@@ -220,6 +228,14 @@ void assert_contains(const char *text, const char *fragment)
         return;
     show_end(text);
     fail_msg("the text above lacks \"%s\"", fragment);
+}
+
+void assert_refusal(struct result result, const char *cause)
+{
+    assert_contains(result.err, cause);
+    assert_int_equal(result.status, 2);
+    assert_string_equal(result.out, "");
+    assert_int_equal(count_of(result.err, "\n"), 1);
 }
 
 void assert_within_percent(int64_t value, int64_t expected, double percent)

@@ -4,7 +4,7 @@
  * PATH, and these variables:
  *   $TRACE   prefix that preloads the shim          $ROOT    the checkout
  *   $GPU     prefix that runs on the simulated GPU  $BUILD   the build folder
- * `await FILE` waits until the file exists. */
+ * `await FILE` waits a minute for the file to exist. $ONLY is a pattern of the tests to run. */
 #ifndef VT_HARNESS_H
 #define VT_HARNESS_H
 
@@ -40,7 +40,7 @@ struct result {
 struct result sh(const char *format, ...) PRINTF_LIKE;
 /* Also asserts that it succeeded. */
 struct result sh_ok(const char *format, ...) PRINTF_LIKE;
-/* The command's standard output, parsed. */
+/* The command's standard output, parsed. In a report, each device's ledger must add up. */
 json_t *sh_json(const char *format, ...) PRINTF_LIKE;
 /* Skips the test unless the command succeeds. */
 void need(const char *format, ...) PRINTF_LIKE;
@@ -60,7 +60,7 @@ const char *format_list(const char *format, va_list arguments);
     const char *name = format_list(format, arguments); \
     va_end(arguments)
 
-/* The JSON report on the working directory's runs. Checks that each device's ledger adds up. */
+/* The JSON report on the working directory's runs. */
 json_t *report(void);
 
 /* A value by its dotted path, such as "devices.0.stages.weights"; NULL if there is none. */
@@ -71,10 +71,11 @@ int64_t number_at(json_t *json, const char *path);
 const char *text_at(json_t *json, const char *path);
 bool has_limit(json_t *report, const char *fragment);
 
-void assert_adds_up(json_t *device);
 void assert_verdict(json_t *report, const char *outcome, const char *stage, const char *phase);
 void assert_outcome(json_t *report, const char *outcome);
 void assert_contains(const char *text, const char *fragment);
+/* Status 2, no output, and one line that has `cause`. */
+void assert_refusal(struct result result, const char *cause);
 void assert_within_percent(int64_t value, int64_t expected, double percent);
 int count_of(const char *text, const char *fragment);
 

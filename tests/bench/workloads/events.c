@@ -15,7 +15,7 @@
 #include <time.h>
 #include <unwind.h>
 
-#include "tests/bench/workloads/c10.h"
+#include "tests/programs/c10.h"
 
 #define FRAMES 40
 #define STACKS 256
@@ -99,26 +99,26 @@ static void open_driver(void)
     require(init(0) || retain(&context, 0) || make_current(context), "making a context");
 }
 
-static usage_function *report_usage;
+static c10_usage_function *report_usage;
 static char *segment;
 
 static int allocate_tensor(void **address, size_t bytes)
 {
     *address = segment + (address - live) * MOST_BYTES;
-    report_usage(*address, (int64_t)bytes, 0, 0, FIRST_GPU);
+    report_usage((uintptr_t)*address, (int64_t)bytes, 0, 0, C10_GPU(0));
     return 0;
 }
 
 static int release_tensor(void *address)
 {
-    report_usage(address, -1, 0, 0, FIRST_GPU);
+    report_usage((uintptr_t)address, -1, 0, 0, C10_GPU(0));
     return 0;
 }
 
 static void switch_to_tensors(void)
 {
     require(allocate((void **)&segment, (size_t)LIVE * MOST_BYTES), "cuMemAlloc");
-    report_usage = function_in(RTLD_DEFAULT, REPORT_USAGE);
+    report_usage = function_in(RTLD_DEFAULT, C10_REPORT_USAGE);
     allocate = allocate_tensor;
     release = release_tensor;
 }

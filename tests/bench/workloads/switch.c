@@ -4,21 +4,20 @@
 #include <dlfcn.h>
 #include <stdbool.h>
 
-#include "tests/bench/workloads/c10.h"
+#include "tests/programs/c10.h"
 
-static usage_function *target;
+static c10_usage_function *target;
 
 void bench_switch(bool to_shim)
 {
     void *library = to_shim ? RTLD_NEXT : dlopen("libc10.so", RTLD_LAZY | RTLD_NOLOAD);
-    target = dlsym(library, REPORT_USAGE);
+    target = dlsym(library, C10_REPORT_USAGE);
 }
 
-usage_function report_usage __asm__(REPORT_USAGE);
-
-void report_usage(void *address, int64_t size, size_t allocated, size_t reserved, uint16_t device)
+void c10_report_usage(uintptr_t address, int64_t bytes, size_t allocated, size_t reserved,
+                      uint16_t device)
 {
     if (!target)
         bench_switch(true);
-    target(address, size, allocated, reserved, device);
+    target(address, bytes, allocated, reserved, device);
 }

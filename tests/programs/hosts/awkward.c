@@ -53,8 +53,8 @@ void churn_tensors(unsigned owner, int count)
         uintptr_t address = ((uintptr_t)(owner + 1) << 32) + rand_r(&seed) % 65536 * 512;
         int64_t bytes = 1 + rand_r(&seed) % 65536;
         errno = EDOM;
-        c10_report_usage(address, bytes, 1, 2, C10_GPU_0);
-        c10_report_usage(address, -bytes, 1, 2, C10_GPU_0);
+        c10_report_usage(address, bytes, 1, 2, C10_GPU(0));
+        c10_report_usage(address, -bytes, 1, 2, C10_GPU(0));
         CHECK(errno == EDOM);
     }
 }

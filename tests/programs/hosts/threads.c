@@ -18,7 +18,7 @@ static void do_everything(void)
 {
     load_weights(100 * MIB);
     churn_tensors(0, TENSORS_TO_SEAL);
-    c10_report_failure(TOO_MUCH, 1, 2, C10_GPU_0);
+    c10_report_failure(TOO_MUCH, 1, 2, C10_GPU(0));
     allocate_kv_cache(TOO_MUCH);
     allocate_kv_cache(50 * MIB);
     sigset_t blocked;
@@ -84,7 +84,7 @@ static void work_while_cancelled(void)
 {
     pthread_cancel(pthread_self());
     churn_tensors(1, TENSORS_TO_SEAL);
-    c10_report_failure(TOO_MUCH, 1, 2, C10_GPU_0);
+    c10_report_failure(TOO_MUCH, 1, 2, C10_GPU(0));
     for (int i = 0; i < 20; i++)
         if (fork() == 0)
             _exit(0);

@@ -6,10 +6,10 @@ _Atomic long c10_reports;
 void c10_report_usage(uintptr_t address, int64_t bytes, size_t allocated, size_t reserved,
                       uint16_t device)
 {
-    c10_reports += address && bytes && allocated == 1 && reserved == 2 && device == C10_GPU_0;
+    c10_reports += address && bytes && allocated == 1 && reserved == 2 && device == C10_GPU(0);
 }
 
 void c10_report_failure(int64_t bytes, size_t allocated, size_t reserved, uint16_t device)
 {
-    c10_reports += bytes && allocated == 1 && reserved == 2 && device == C10_GPU_0;
+    c10_reports += bytes && allocated == 1 && reserved == 2 && device == C10_GPU(0);
 }
