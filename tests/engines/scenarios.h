@@ -7,7 +7,7 @@
 
 enum way {
     API = 1,   /* through LLM(...), or the workload that the scenario names */
-    SERVE = 2, /* through `vllm serve` */
+    SERVE = 2, /* through `vllm serve` or `sglang serve` */
 };
 
 struct scenario {
@@ -136,13 +136,14 @@ static const struct scenario scenarios[] = {
     {"sglang", "no_cache", "--memory 8192", "llama-4-layers",
      SGLANG "--cuda-graph-max-bs-decode 4 --mem-fraction-static 0.25",
      "leave no GPU memory for the KV cache", "refused kv_cache kv_init kv_starved weights",
-     .in_subset = API},
+     .ways = BOTH, .in_subset = API},
     {"sglang", "capture", "--memory 8192", "llama-4-layers",
      SGLANG "--cuda-graph-bs-decode 1 512 --mem-fraction-static 0.95",
-     "in init_cuda_graphs", "oom cuda_graph capture no_headroom kv_cache"},
+     "in init_cuda_graphs", "oom cuda_graph capture no_headroom kv_cache", .ways = BOTH},
     {"sglang", "prefill", "--memory 8192", "llama-4-layers",
      SGLANG "--cuda-graph-max-bs-decode 4 --chunked-prefill-size 8192 --mem-fraction-static 0.93",
-     "in _execute_extend", "oom activations prefill no_headroom kv_cache", "PROMPT_TOKENS=8000"},
+     "in _execute_extend", "oom activations prefill no_headroom kv_cache", "PROMPT_TOKENS=8000",
+     .ways = BOTH},
 
     /* generate(), with accelerate where it is installed. */
     {"sglang", "prompt", "--memory 6144", NULL, GENERATE "prompt=40000",
