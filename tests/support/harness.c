@@ -156,7 +156,7 @@ json_t *sh_json(const char *format, ...)
     json_t *json = json_loads(sh_ok("%s", command).out, 0, &error);
     if (!json)
         fail_msg("%s: %s", command, error.text);
-    json_t *device, *devices = at(json, "verdict") ? at(json, "devices") : NULL;
+    json_t *device, *devices = json_object_get(json, "verdict") ? at(json, "devices") : NULL;
     size_t i;
     json_array_foreach (devices, i, device) /* a log may leave a part unknown */
         if (strcmp(text_at(json, "source"), "log") != 0 || !json_is_null(at(device, "free_bytes")))
