@@ -136,7 +136,8 @@ static void one_process_may_use_several_gpus(void **state)
     assert_int_equal(number_at(json, "devices.1.stages.weights"), 30 * MIB);
 }
 
-/* Eight hosts of eight ranks, each with a host name and process ids of its own. */
+/* Eight hosts of eight ranks, each with a host name and process ids of its own. The first host is
+ * early. Like an engine's, the ranks wait for each other before they load the weights. */
 static void sixty_four_ranks_merge_into_one_screen(void **state)
 {
     (void)state;
@@ -145,14 +146,17 @@ static void sixty_four_ranks_merge_into_one_screen(void **state)
        "hostname node$1\n"
        "for gpu in 0 1 2 3 4 5 6 7; do\n"
        "  last='await=down kill'; [ $1$gpu = 53 ] && last='await=go kv=20000 exit=1'\n"
-       "  CUDA_VISIBLE_DEVICES=$gpu script13 weights=8000 touch=up$1$gpu $last &\n"
+       "  CUDA_VISIBLE_DEVICES=$gpu script13 device=0 touch=here$1$gpu await=met "
+       "weights=8000 touch=up$1$gpu $last &\n"
        "  [ $1$gpu = 53 ] && failing=$!\n"
        "done\n"
        "[ -z $failing ] || { wait $failing; touch down; }; wait\n"
        "E\n"
-       "for n in {0..7}; do VRAMTRACE_RUN=job VRAMTRACE_DIR=from$n $TRACE simgpu run --gpus 8 "
-       "--state card$n -- "
-       "unshare -r -u -p -f bash host $n & done\n"
+       "start() { VRAMTRACE_RUN=job VRAMTRACE_DIR=from$1 $TRACE simgpu run --gpus 8 "
+       "--state card$1 -- unshare -r -u -p -f bash host $1 & }\n"
+       "start 0; for gpu in {0..7}; do await here0$gpu; done; sleep 0.5\n"
+       "for n in {1..7}; do start $n; done\n"
+       "for rank in {0..7}{0..7}; do await here$rank; done; touch met\n"
        "for rank in {0..7}{0..7}; do await up$rank; done; touch go; wait");
     json_t *json = sh_json("vramtrace report --format json from*");
     assert_verdict(json, "oom", "kv_cache", "kv_init");
